@@ -1,0 +1,1 @@
+"""Procedural orchards and tables, with exact truth."""
