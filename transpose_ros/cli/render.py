@@ -1,0 +1,47 @@
+"""`transpose render`."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from transpose_ros.perception.errors import InputError
+
+_SIDES = range(64, 4097)
+
+
+def render(
+    out: Annotated[Path, typer.Argument(help="A new or empty folder.")],
+    frames: Annotated[int, typer.Option(min=1, help="How many frames to render.")] = 100,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same frames.")] = 0,
+    workers: Annotated[int, typer.Option(min=1, help="Processes. Their number does not change the frames.")] = 1,
+    size: Annotated[str, typer.Option(metavar="WIDTHxHEIGHT", help="Image size in pixels.")] = "640x480",
+    assets: Annotated[Path | None, typer.Option(help="A folder with meshes/, foliage/ and hdri/.")] = None,
+    backgrounds: Annotated[Path | None, typer.Option(help="Photos with no fruit, for backdrops and tables.")] = None,
+    peel: Annotated[Path | None, typer.Option(help="RGBA cut-outs of real fruit, in a folder per class.")] = None,
+    sweep: Annotated[bool, typer.Option("--sweep", help="Render a clip of a camera sliding past one tree.")] = False,
+) -> None:
+    """Render orchard and table scenes with exact poses, depth and masks, in BOP's format."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from transpose_ros.scenes.dataset import Series, render_dataset
+    from transpose_ros.scenes.sweep import render_sweep
+
+    series = Series(out, seed, _parse_size(size), assets, backgrounds, peel)
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Rendering", total=frames)
+        if sweep:
+            render_sweep(series, frames, lambda: progress.advance(task))
+        else:
+            render_dataset(series, frames, workers, lambda: progress.advance(task))
+    typer.echo(f"Wrote {frames} frame{'s' * (frames > 1)} to {out}")
+
+
+def _parse_size(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)x(\d+)", text.lower())
+    if not match or not all(int(side) in _SIDES for side in match.groups()):
+        raise InputError(f"--size is '{text}': give it like 640x480, with sides from {_SIDES[0]} to {_SIDES[-1]}")
+    return int(match[1]), int(match[2])
