@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+UP = np.array([0.0, 0.0, 1.0])
+
 
 def unit(vectors: ArrayLike) -> np.ndarray:
     vectors = np.asarray(vectors, float)

@@ -8,7 +8,7 @@ from transpose_ros.scenes import props, textures
 from transpose_ros.scenes.assets import Assets
 from transpose_ros.scenes.chance import log_uniform, pick
 from transpose_ros.scenes.fruit import Variety
-from transpose_ros.scenes.grids import arc, frame_along, tube, unit
+from transpose_ros.scenes.grids import UP, arc, frame_along, tube, unit
 from transpose_ros.scenes.placing import Room, move
 from transpose_ros.scenes.scene import Material, Surface, View
 
@@ -21,7 +21,6 @@ _LEAVES = {  # length in metres, and width over length
 }
 _GREENS = [(0.1, 0.22, 0.04), (0.06, 0.15, 0.04), (0.17, 0.3, 0.05), (0.1, 0.2, 0.09), (0.2, 0.28, 0.1)]
 _MOST_LEAVES = 1100
-_UP = np.array([0.0, 0.0, 1.0])
 
 
 def orchard(
@@ -46,7 +45,7 @@ def orchard(
 
 
 def _hanging(rng: np.random.Generator) -> np.ndarray:
-    return frame_along(_UP + rng.normal(0, 0.4, 3) * (1, 1, 0.6), rng.normal(size=3))
+    return frame_along(UP + rng.normal(0, 0.4, 3) * (1, 1, 0.6), rng.normal(size=3))
 
 
 def _hang_fruit(rng: np.random.Generator, room: Room, variety: Variety, count: int, whole: bool) -> list[Surface]:
@@ -137,6 +136,6 @@ def _leaves(rng: np.random.Generator, roots: np.ndarray, length: float, aspect: 
     x = side * aspect / 2 * (np.sin(np.pi * t**0.9).clip(0) ** 0.85 + 0.01)
     y = fold * np.abs(x) - droop * t**2 + ripple * np.sin(11 * t) * side
     blades = np.stack(np.broadcast_arrays(x, y, t), axis=-1) * (length * size)[..., None]
-    pointing = rng.normal(size=roots.shape) - 0.6 * _UP
-    frames = frame_along(pointing, np.cross(_UP + rng.normal(0, 0.8, roots.shape), pointing))
+    pointing = rng.normal(size=roots.shape) - 0.6 * UP
+    frames = frame_along(pointing, np.cross(UP + rng.normal(0, 0.8, roots.shape), pointing))
     return blades @ np.swapaxes(frames, 1, 2)[:, None] + roots[:, None, None]

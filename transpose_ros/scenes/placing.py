@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
 from transpose_ros.scenes import props
-from transpose_ros.scenes.grids import frame_along
+from transpose_ros.scenes.grids import UP, frame_along
 from transpose_ros.scenes.scene import Surface, View
 
 _NEAREST = 0.03  # metres in front of the lens
@@ -34,11 +34,11 @@ class Room:
     def drop(self, surfaces: list[Surface], place: np.ndarray, highest: float) -> list[Surface]:
         """Lower an object over `place` onto the plane z = 0, or onto others if it then lies under `highest`."""
         start = place * (1, 1, 0) - (0, 0, min(s.grid[..., 2].min() for s in _bodies(surfaces)) - 0.001)
-        spheres = _spheres(surfaces) + (*start, 0)
+        spheres = _spheres(surfaces) + np.append(start, 0)
         overlap = (spheres[:, 3:] + self._taken[:, 3]) ** 2 - cdist(spheres[:, :2], self._taken[:, :2]) ** 2
         lifts = (self._taken[:, 2] - spheres[:, 2:3] + np.sqrt(overlap.clip(0)))[overlap > 0]
         lift = lifts.max(initial=0)
-        return self.admit(move(surfaces, np.eye(3), start + (0, 0, lift))) if lift <= highest else []
+        return self.admit(move(surfaces, np.eye(3), start + lift * UP)) if lift <= highest else []
 
     def clear_of(self, points: np.ndarray) -> np.ndarray:
         """Which groups of points (N, M, 3) touch nothing, and keep well away from the lens."""

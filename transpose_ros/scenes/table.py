@@ -7,7 +7,7 @@ from transpose_ros.scenes import props, textures
 from transpose_ros.scenes.assets import Assets, read_photo
 from transpose_ros.scenes.chance import pick
 from transpose_ros.scenes.fruit import Variety
-from transpose_ros.scenes.grids import frame_along
+from transpose_ros.scenes.grids import UP, frame_along
 from transpose_ros.scenes.placing import Room, move
 from transpose_ros.scenes.scene import Material, Surface, View
 
@@ -26,7 +26,7 @@ def table(rng: np.random.Generator, view: View, varieties: list[Variety], count:
         variety = pick(rng, varieties) if surfaces else varieties[0]
         fruit = move(variety.grow(rng, left), _lying(rng, variety.species.name))
         if count <= 2 and not surfaces and rng.random() < 0.3:
-            held = room.admit(move(fruit, _any_way(rng), middle + (0, 0, 0.1)))
+            held = room.admit(move(fruit, _any_way(rng), middle + 0.1 * UP))
             if held:
                 surfaces += held + room.grasp(rng, held[0])
                 continue
@@ -36,7 +36,7 @@ def table(rng: np.random.Generator, view: View, varieties: list[Variety], count:
                 surfaces += placed
                 break
     if rng.random() < (0.6 if piled else 0.12):
-        surfaces += move(props.dish(rng, 1.3 * heap + 0.04), np.eye(3), middle + (0, 0, 0.0005))
+        surfaces += move(props.dish(rng, 1.3 * heap + 0.04), np.eye(3), middle + 0.0005 * UP)
     for _ in range(rng.integers(0 if count else 2, 7)):
         if rng.random() < 0.5:
             thing = move(props.round_prop(rng), frame_along((*rng.normal(0, 0.4, 2), 1), rng.normal(size=3)))
