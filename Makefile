@@ -1,0 +1,42 @@
+# Both `make demo` and `make test` set up .venv first. They need Python 3.10 to 3.12 with its headers, and g++.
+PYTHON ?= python3
+BIN := .venv/bin
+PACKAGING := setup.py package.xml requirements.txt
+
+# .venv holds a ROS of its own, which must not mix with one that the shell has sourced.
+unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH PYTHONPATH RMW_IMPLEMENTATION
+export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
+
+.PHONY: demo test lint latency
+.NOTPARALLEL:
+
+demo: .venv/.runtime
+	$(BIN)/python -m transpose_ros.ros.demo
+
+test: .venv/.extras
+	$(BIN)/pytest
+
+lint: .venv/.extras
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+latency: .venv/.runtime
+	$(BIN)/python -m transpose_ros.ros.latency
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.ros: tools/ros-wheels.txt tools/build_interfaces.sh $(shell find tools/interfaces -type f) | $(BIN)/pip
+	$(BIN)/pip install --quiet --requirement tools/ros-wheels.txt
+	tools/build_interfaces.sh .venv
+	@touch $@
+
+.venv/.runtime: $(PACKAGING) | .venv/.ros
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/.extras: $(PACKAGING) | .venv/.ros
+	$(BIN)/pip install --quiet --editable '.[render,train,dev]'
+	@touch $@ .venv/.runtime
