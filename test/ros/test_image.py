@@ -1,0 +1,101 @@
+import array
+
+import cv2
+import numpy as np
+import pytest
+from sensor_msgs.msg import CompressedImage, Image
+
+from transpose_ros.perception.errors import InputError
+from transpose_ros.ros.image import decode, decode_compressed
+
+R, G, B = COLOUR = (200, 90, 30)
+YUV = (116, 85, 181)  # the same colour in BT.601, video range
+
+
+def message(encoding, tile, padding=0, dtype="u1"):
+    """A 6x4 image that repeats a tile of 2x2 pixels, given as two rows of values."""
+    rows = np.tile(np.array(tile, dtype), (2, 3)).view(np.uint8)
+    rows = np.pad(rows, ((0, 0), (0, padding)), constant_values=255)
+    data = array.array("B", rows.tobytes())
+    return Image(height=4, width=6, encoding=encoding, step=rows.shape[1], data=data, is_bigendian=int(dtype == ">u2"))
+
+
+TILES = {
+    "rgb": [[R, G, B] * 2] * 2,
+    "bgr": [[B, G, R] * 2] * 2,
+    "rgba": [[R, G, B, 7] * 2] * 2,
+    "bgra": [[B, G, R, 7] * 2] * 2,
+    "bayer_rggb": [[R, G], [G, B]],
+    "bayer_bggr": [[B, G], [G, R]],
+    "bayer_gbrg": [[G, B], [R, G]],
+    "bayer_grbg": [[G, R], [B, G]],
+}
+
+
+@pytest.mark.parametrize("padding", [0, 3])
+@pytest.mark.parametrize("dtype", ["u1", "<u2", ">u2"])
+@pytest.mark.parametrize("layout", TILES)
+def test_every_colour_layout_gives_the_same_rgb(layout, dtype, padding):
+    bits = 8 * np.dtype(dtype).itemsize
+    rgb = decode(message(f"{layout}{bits}", np.array(TILES[layout]) << (bits - 8), padding, dtype))
+    assert rgb.dtype == np.uint8 and rgb.flags.c_contiguous
+    np.testing.assert_array_equal(rgb, np.full((4, 6, 3), COLOUR))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "value", "dtype"), [("mono8", 0x80, "u1"), ("mono16", 0x8000, "<u2"), ("mono16", 0x8000, ">u2")]
+)
+def test_mono_gives_grey(encoding, value, dtype):
+    rgb = decode(message(encoding, [[value] * 2] * 2, dtype=dtype))
+    np.testing.assert_array_equal(rgb, np.full((4, 6, 3), 128))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "order"), [("yuyv", "YUYV"), ("yuv422_yuy2", "YUYV"), ("uyvy", "UYVY"), ("yuv422", "UYVY")]
+)
+def test_yuv_gives_the_colour(encoding, order):
+    pair = [YUV["YUV".index(letter)] for letter in order]
+    np.testing.assert_allclose(decode(message(encoding, [pair] * 2, padding=4)), np.full((4, 6, 3), COLOUR), atol=2)
+
+
+def test_packed_rgb_keeps_its_pixels_in_place_and_is_not_copied():
+    image = Image(height=2, width=3, encoding="rgb8", step=9, data=array.array("B", range(18)))
+    rgb = decode(image)
+    np.testing.assert_array_equal(rgb, np.arange(18).reshape(2, 3, 3))
+    assert np.shares_memory(rgb, np.frombuffer(image.data, np.uint8))
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"step": 0}, "step 0, but a row needs 18"),
+        ({"height": 5}, "72 bytes, but step \\* height is 90"),
+        ({"height": 3}, "72 bytes, but step \\* height is 54"),
+        ({"width": 0}, "empty"),
+        ({"encoding": "16UC1"}, "encoding '16UC1'"),
+        ({"encoding": "8UC3"}, "encoding '8UC3'"),
+        ({"encoding": "yuyv", "width": 5}, "odd width"),
+    ],
+)
+def test_a_malformed_image_is_refused(changes, words):
+    image = message("rgb8", TILES["rgb"])
+    for field, value in changes.items():
+        setattr(image, field, value)
+    with pytest.raises(InputError, match=words):
+        decode(image)
+
+
+def compressed(extension, keep=None):
+    data = cv2.imencode(extension, np.full((32, 48, 3), COLOUR[::-1], np.uint8))[1].tobytes()
+    return CompressedImage(format="yuv422_yuy2; jpeg compressed mono8", data=array.array("B", data[:keep]))
+
+
+@pytest.mark.parametrize("extension", [".jpg", ".png"])
+def test_a_compressed_image_is_read_by_its_content(extension):
+    np.testing.assert_allclose(decode_compressed(compressed(extension)), np.full((32, 48, 3), COLOUR), atol=2)
+
+
+@pytest.mark.parametrize(("extension", "keep"), [(".jpg", 0), (".jpg", 20), (".jpg", -10), (".png", 40)])
+def test_a_cut_off_compressed_image_is_refused(extension, keep):
+    with pytest.raises(InputError, match="cut off"):
+        decode_compressed(compressed(extension, keep))

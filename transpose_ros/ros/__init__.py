@@ -1,0 +1,1 @@
+"""The node, and messages to and from the types of `perception`."""
