@@ -1,0 +1,115 @@
+"""What the node says about itself, in its log and on /diagnostics."""
+
+import statistics
+import threading
+import time
+from collections import deque
+from collections.abc import Sequence
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.node import Node
+from std_msgs.msg import Header
+
+from transpose_ros.perception.estimator import PoseEstimator
+from transpose_ros.ros.inbox import Inbox
+from transpose_ros.ros.subscription import MatchedSubscription
+
+OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+
+_SILENCE = 3.0  # seconds without input before it is reported; discovery alone can take two
+_REPEAT = 30.0  # seconds before the log repeats a line
+_MAX_LINES = 10  # within that time, for faults whose wording changes with every frame
+
+
+class Health:
+    def __init__(
+        self, node: Node, estimator: PoseEstimator, inbox: Inbox, images: MatchedSubscription, info_topic: str
+    ) -> None:
+        self._node, self._estimator, self._inbox = node, estimator, inbox
+        self._images, self._info_topic = images, info_topic
+        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._lock = threading.Lock()  # frames are recorded in one thread and reported in another
+        self._logged: dict[str, float] = {}
+        self._frame_problems: list[tuple[bytes, str]] = []
+        self._seconds: deque[float] = deque(maxlen=100)
+        self._processed = self._refused = self._fruit_count = 0
+        self._uncalibrated_since: float | None = None
+
+    def record_frame(self, fruit_count: int, seconds: float, doubts: Sequence[str]) -> None:
+        with self._lock:
+            self._processed += 1
+            self._fruit_count = fruit_count
+            self._seconds.append(seconds)
+            self._frame_problems = [(WARN, doubt) for doubt in doubts]
+            self._log(self._frame_problems)
+
+    def record_refusal(self, reason: str) -> None:
+        with self._lock:
+            self._refused += 1
+            self._frame_problems = [(ERROR, f"no poses for {self._images.topic}: {reason}")]
+            self._log(self._frame_problems)
+
+    def report(self) -> None:
+        with self._lock:
+            silences = self._silences()
+            self._log(silences)
+            statuses = [self._input_status(silences + self._frame_problems), self._model_status()]
+        header = Header(stamp=self._node.get_clock().now().to_msg())
+        self._publisher.publish(DiagnosticArray(header=header, status=statuses))
+
+    def _silences(self) -> list[tuple[bytes, str]]:
+        now, problems = time.monotonic(), []
+        no_images = now - self._inbox.last_arrival > _SILENCE
+        if no_images:
+            problems.append((WARN, f"no images on {self._images.topic}: check the camera and the remapping of 'image'"))
+        if self._inbox.info is None and self._inbox.received:
+            self._uncalibrated_since = self._uncalibrated_since or now
+            if now - self._uncalibrated_since > _SILENCE / 2:
+                problems.append((ERROR, f"no camera_info on {self._info_topic}: poses need the camera's calibration"))
+        elif self._inbox.info is None and no_images:
+            problems.append((WARN, f"no camera_info on {self._info_topic}"))
+        return problems
+
+    def _input_status(self, problems: list[tuple[bytes, str]]) -> DiagnosticStatus:
+        level, text = (OK, "working") if self._processed else (WARN, "waiting for an image and its camera_info")
+        if problems:
+            level, text = max(level for level, _ in problems), "; ".join(text for _, text in problems)
+        values = {
+            "image topic": self._images.topic,
+            "camera_info topic": self._info_topic,
+            "reliability": self._images.reliability,
+            "images received": self._inbox.received,
+            "images processed": self._processed,
+            "images dropped": self._inbox.dropped,
+            "images refused": self._refused,
+        }
+        return self._status("input", level, text, self._images.topic, values)
+
+    def _model_status(self) -> DiagnosticStatus:
+        values = {"device": self._estimator.device, "fruit": str(self._fruit_count)}
+        if self._seconds:
+            values["median time (ms)"] = f"{1e3 * statistics.median(self._seconds):.1f}"
+            values["longest time (ms)"] = f"{1e3 * max(self._seconds):.1f}"
+        return self._status("model", OK, self._estimator.device_note, self._estimator.device, values)
+
+    def _status(self, part: str, level: bytes, text: str, hardware: str, values: dict) -> DiagnosticStatus:
+        return DiagnosticStatus(
+            name=f"{self._node.get_fully_qualified_name().lstrip('/')}: {part}",
+            level=level,
+            message=text,
+            hardware_id=hardware,
+            values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
+        )
+
+    def _log(self, problems: list[tuple[bytes, str]]) -> None:
+        # rclpy throttles by line of code, so one lasting fault would hide every other.
+        now = time.monotonic()
+        self._logged = {text: then for text, then in self._logged.items() if now - then < _REPEAT}
+        for level, text in problems:
+            if text in self._logged or len(self._logged) >= _MAX_LINES:
+                continue
+            self._logged[text] = now
+            if level == ERROR:
+                self._node.get_logger().error(text)
+            else:
+                self._node.get_logger().warning(text)
