@@ -1,0 +1,46 @@
+"""The installed commands, run as a user runs them."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from transpose_ros.perception.images import read_rgb
+from transpose_ros.ros import clip
+
+BIN = Path(sys.executable).parent
+
+
+def python(*arguments, folder=None):
+    return subprocess.run(
+        [sys.executable, *arguments], cwd=folder, stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
+
+
+def test_the_demo_answers_every_frame_and_saves_its_picture(tmp_path):
+    output = python("-m", "transpose_ros.ros.demo", folder=tmp_path)
+    counts = [int(count) for count in re.findall(r"\.jpg: (\d+) fruit", output)]
+    assert len(counts) == len(clip.IMAGES)
+    assert output.count("quaternion") == sum(counts)
+    assert read_rgb(tmp_path / "demo_output" / clip.IMAGES[-1].name).shape == (480, 640, 3)
+
+
+def test_the_benchmark_reports_the_node_and_a_peer():
+    peer = Path(__file__).parents[2] / "models/fast/transpose.onnx"
+    output = python("-m", "transpose_ros.ros.latency", "--frames", "5", "--rounds", "2", "--peer", str(peer))
+    assert re.findall(r"median [\d.]+ ms, p99 [\d.]+ ms, (\d+) runs", output) == ["5", "2"]
+    assert 50 < int(re.search(r"peak memory: (\d+) MB", output)[1]) < 500
+
+
+def test_pip_installs_the_node_beside_python():
+    run = subprocess.run([BIN / "pose_node", "--ros-args", "-p", "threads:=0"], capture_output=True, text=True)
+    assert run.returncode == 1
+    assert "'threads' must be" in run.stderr
+
+
+# import-linter cannot tell an import at start-up from one inside a training command.
+@pytest.mark.parametrize("module", ["transpose_ros.cli.main", "transpose_ros.ros.node"])
+def test_start_up_does_not_import_torch(module):
+    assert python("-c", f"import sys, {module}; print('torch' in sys.modules)") == "False\n"
