@@ -1,0 +1,1 @@
+"""From pixels to poses. Imports neither ROS nor torch."""

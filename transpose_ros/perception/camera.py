@@ -1,0 +1,114 @@
+"""A calibrated camera: pixels to rays and back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import yaml
+
+from transpose_ros.perception.errors import InputError
+
+COEFFICIENT_COUNTS = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
+_UNTIL_EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-6)
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Intrinsics in pixels, with pixel centres at whole numbers. The frame is optical: x right, y down, z forward."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    width: int
+    height: int
+    distortion: tuple[float, ...] = ()
+    distortion_model: str = "plumb_bob"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "distortion", tuple(map(float, self.distortion)) if any(self.distortion) else ())
+        if not np.isfinite([self.fx, self.fy, self.cx, self.cy, self.width, self.height, *self.distortion]).all():
+            raise InputError("the calibration holds NaN or infinity: calibrate the camera again")
+        if self.fx <= 0 or self.fy <= 0:
+            raise InputError(f"the camera is not calibrated (fx = {self.fx:g}, fy = {self.fy:g}): calibrate it")
+        if self.width <= 0 or self.height <= 0:
+            raise InputError(f"the calibration's image size is {self.width}x{self.height}: it must be positive")
+        if self.distortion and len(self.distortion) not in COEFFICIENT_COUNTS.get(self.distortion_model, ()):
+            raise InputError(
+                f"cannot use distortion model '{self.distortion_model}' with {len(self.distortion)} coefficients; "
+                f"the known models and counts are {COEFFICIENT_COUNTS}"
+            )
+
+    @classmethod
+    def from_yaml(cls, path: str | Path) -> Camera:
+        """Read the raw image's calibration from a file in the format of ROS's camera_calibration."""
+        try:
+            fields = yaml.safe_load(Path(path).read_bytes())
+            fx, _, cx, _, fy, cy, *_ = np.array(fields["camera_matrix"]["data"], float).reshape(9).tolist()
+            distortion = tuple(map(float, fields.get("distortion_coefficients", {}).get("data", ())))
+            size = int(fields["image_width"]), int(fields["image_height"])
+            return cls(fx, fy, cx, cy, *size, distortion, fields.get("distortion_model", "plumb_bob"))
+        except KeyError as error:
+            raise InputError(f"{path}: the calibration has no {error}") from error
+        except (OSError, yaml.YAMLError, TypeError, ValueError, AttributeError) as error:
+            raise InputError(f"{path}: not a usable ROS camera calibration: {error}") from error
+
+    @property
+    def matrix(self) -> np.ndarray:
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], float)
+
+    @property
+    def focal(self) -> float:
+        return float(np.sqrt(self.fx * self.fy))
+
+    def resized(self, width: int, height: int) -> Camera:
+        """The same camera for an image scaled to another size. Another shape means a crop that we cannot know."""
+        if (width, height) == (self.width, self.height):
+            return self
+        sx, sy = width / self.width, height / self.height
+        if abs(sx / sy - 1) > 0.01:
+            raise InputError(
+                f"the image is {width}x{height} but the calibration is for {self.width}x{self.height}, "
+                "another shape: calibrate at the image's size"
+            )
+        cx, cy = (self.cx + 0.5) * sx - 0.5, (self.cy + 0.5) * sy - 0.5
+        return replace(self, fx=self.fx * sx, fy=self.fy * sy, cx=cx, cy=cy, width=width, height=height)
+
+    def rays(self, pixels: np.ndarray) -> np.ndarray:
+        """Unit rays (N, 3) through pixels (N, 2)."""
+        pixels = np.asarray(pixels, float).reshape(-1, 2)
+        if self._is_pinhole or not len(pixels):
+            plane = (pixels - (self.cx, self.cy)) / (self.fx, self.fy)
+        elif self.distortion_model == "equidistant":
+            plane = cv2.fisheye.undistortPoints(pixels[:, None], self.matrix, self._coefficients)[:, 0]
+        else:
+            ideal = cv2.undistortImagePoints(pixels[:, None], self.matrix, self._coefficients, None, _UNTIL_EXACT)
+            plane = (ideal.reshape(-1, 2) - (self.cx, self.cy)) / (self.fx, self.fy)
+        rays = np.column_stack([plane, np.ones(len(plane))])
+        return rays / np.linalg.norm(rays, axis=1, keepdims=True)
+
+    def project(self, points: np.ndarray) -> np.ndarray:
+        """Pixels (N, 2) of points (N, 3) in front of the camera."""
+        points = np.ascontiguousarray(points, float).reshape(-1, 3)
+        if self._is_pinhole or not len(points):
+            return points[:, :2] / points[:, 2:] * (self.fx, self.fy) + (self.cx, self.cy)
+        lens = cv2.fisheye if self.distortion_model == "equidistant" else cv2
+        pixels, _ = lens.projectPoints(points[:, None], np.zeros(3), np.zeros(3), self.matrix, self._coefficients)
+        return pixels.reshape(-1, 2)
+
+    def pixels_per_radian(self, pixels: np.ndarray) -> np.ndarray:
+        """The local magnification (N,): the geometric mean over both directions. It is the focal length on the axis."""
+        pixels = np.asarray(pixels, float).reshape(-1, 2)
+        left, right, up, down = (self.rays(pixels + step) for step in np.array([(-1, 0), (1, 0), (0, -1), (0, 1)]))
+        return 2 / np.sqrt(np.linalg.norm(np.cross(right - left, down - up), axis=1))
+
+    @property
+    def _is_pinhole(self) -> bool:
+        return not self.distortion and self.distortion_model != "equidistant"
+
+    @property
+    def _coefficients(self) -> np.ndarray:
+        return np.array(self.distortion or (0.0,) * 4)

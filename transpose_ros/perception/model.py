@@ -1,0 +1,72 @@
+"""A model folder: its manifest, and where the shipped one is."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from transpose_ros.perception.errors import ModelError
+from transpose_ros.perception.species import SPECIES, Species
+
+FORMAT_VERSION = 1
+MANIFEST, GRAPH = "manifest.json", "transpose.onnx"
+
+
+@dataclass(frozen=True)
+class SpreadScales:
+    """Factors from the spreads that the network states to standard deviations that hold on held-out renders."""
+
+    centre: float = 1.0
+    size: float = 1.0
+    axis: float = 1.0
+
+
+@dataclass(frozen=True)
+class Manifest:
+    species: tuple[Species, ...] = SPECIES
+    min_score: float = 0.5
+    spread_scales: SpreadScales = SpreadScales()
+
+    def __post_init__(self) -> None:
+        numbers = [self.min_score, *asdict(self.spread_scales).values()]
+        for each in self.species:
+            x, y, z = each.extents
+            numbers += [each.diameter, each.spread, x, y, z]
+            if each.diameter >= 1:
+                raise ValueError(f"{each.name} has a diameter of {each.diameter}: the unit is metres")
+        if not all(0 < number < np.inf for number in numbers) or self.min_score > 1:
+            raise ValueError("sizes, spreads and scales must be positive, and min_score at most 1")
+
+    @classmethod
+    def read(cls, folder: Path) -> Manifest:
+        path = folder / MANIFEST
+        if not path.is_file():
+            raise ModelError(f"no model at {folder}: {MANIFEST} is missing. `transpose export` writes model folders")
+        try:
+            fields = json.loads(path.read_bytes())
+            if fields["format_version"] > FORMAT_VERSION:
+                raise ValueError(
+                    f"format {fields['format_version']} is newer than {FORMAT_VERSION}: upgrade transpose_ros"
+                )
+            species = tuple(Species(**each | {"extents": tuple(each["extents"])}) for each in fields["species"])
+            return cls(species, fields["min_score"], SpreadScales(**fields["spread_scales"]))
+        except KeyError as error:
+            raise ModelError(f"{path}: the field {error} is missing") from error
+        except (OSError, TypeError, ValueError) as error:
+            raise ModelError(f"{path}: {error}") from error
+
+    def write(self, folder: Path) -> None:
+        (folder / MANIFEST).write_text(json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2) + "\n")
+
+
+def shipped_model() -> Path:
+    """`models/fast` in the checkout, or under `share/` in the prefix that pip or colcon installed to."""
+    package = Path(__file__).resolve().parents[1]
+    places = [package.parent / "models", *(parent / "share/transpose_ros/models" for parent in package.parents)]
+    for place in places:
+        if (place / "fast" / MANIFEST).is_file():
+            return place / "fast"
+    raise ModelError(f"the shipped model is missing from the install at {package}: reinstall, or name a model folder")

@@ -1,0 +1,82 @@
+"""From sightings to fruit in metres, through each class's typical size or a depth image."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from transpose_ros.perception.fruit import Fruit, Observation
+from transpose_ros.perception.model import Manifest
+from transpose_ros.perception.orientation import along_and_across, orientations
+from transpose_ros.perception.refinement import DepthMap, Ranges, Translation, measured_ranges, typical_ranges
+from transpose_ros.perception.sightings import Sightings
+
+_LOPSIDED = 0.04  # diameters: how far a real fruit's centre lies from where its outline suggests
+
+
+def place(
+    seen: Sightings,
+    depth: DepthMap,
+    manifest: Manifest,
+    depth_image: np.ndarray | None = None,
+    rule: Translation = Translation.FUSED,
+) -> list[Fruit]:
+    """The fruit in the optical frame, nearest first."""
+    if not len(seen.scores):
+        return []
+    species = [manifest.species[label] for label in seen.labels]
+    diameters = np.array([each.diameter for each in species])
+    extents = np.array([each.extents for each in species])
+    thickness = extents.min(axis=1)
+
+    typical = typical_ranges(seen, depth, diameters, thickness, manifest.spread_scales.size, rule)
+    ranges = Ranges(typical.metres, np.hypot(typical.spreads, _size_spreads(seen, manifest)))
+    measured = np.zeros(len(species), bool)
+    if depth_image is not None:
+        read = measured_ranges(seen, depth, depth_image, thickness, typical.metres)
+        measured = ~np.isnan(read.metres)
+        ranges = Ranges(*np.where(measured, read, ranges))
+        diameters = np.where(measured, 2 * read.metres * np.sin(seen.half_angles), diameters)
+
+    sound = np.isfinite(ranges).all(axis=0) & (ranges.metres > 0)
+    metres, diameters = np.where(sound, (ranges.metres, diameters), 1.0)
+    rotations, turn_covariances = orientations(seen, np.array([each.symmetric for each in species]), extents)
+    quaternions = Rotation.from_matrix(rotations).as_quat()
+    covariances = np.zeros((len(species), 6, 6))
+    across = (metres * seen.bearing_spreads) ** 2 + (_LOPSIDED * diameters) ** 2
+    covariances[:, :3, :3] = along_and_across(seen.bearings, (metres * ranges.spreads) ** 2, across)
+    covariances[:, 3:, 3:] = turn_covariances
+
+    def fruit(i: int) -> Fruit:
+        observation = Observation(
+            bearing=seen.bearings[i],
+            bearing_spread=float(seen.bearing_spreads[i]),
+            half_angle=float(seen.half_angles[i]),
+            half_angle_spread=float(seen.half_angle_spreads[i]),
+            axis=seen.axes[i],
+            axis_spread=float(seen.axis_spreads[i]),
+            visible=float(seen.visible[i]),
+            range=float(metres[i]) if measured[i] else None,
+            range_spread=float(metres[i] * ranges.spreads[i]) if measured[i] else None,
+        )
+        return Fruit(
+            label=species[i].name,
+            score=float(seen.scores[i].max()),
+            box=tuple(seen.boxes[i].tolist()),
+            position=seen.bearings[i] * metres[i],
+            orientation=quaternions[i],
+            covariance=covariances[i],
+            diameter=float(diameters[i]),
+            size=diameters[i] * extents[i] * seen.stretches[i],
+            observation=observation,
+        )
+
+    return [fruit(i) for i in np.argsort(metres, kind="stable") if sound[i]]
+
+
+def _size_spreads(seen: Sightings, manifest: Manifest) -> np.ndarray:
+    """How far each log diameter may be from its class's, counting the chance that the class is another."""
+    log_diameters = np.log([each.diameter for each in manifest.species])
+    variances = (
+        np.array([each.spread**2 for each in manifest.species])
+        + (log_diameters - log_diameters[seen.labels, None]) ** 2
+    )
+    return np.sqrt(np.average(variances, axis=1, weights=seen.scores))

@@ -1,0 +1,116 @@
+"""TransPose's refinement: a range from the transformer's apparent size, another from depth, and their fusion."""
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from transpose_ros.perception.boxes import middles, sides
+from transpose_ros.perception.camera import Camera
+from transpose_ros.perception.sightings import Sightings
+
+DEPTH_STRIDE = 4
+SKIN_TO_CENTRE = 0.42  # from the median of the sampled skin, as a share of the fruit's thickness
+_SENSOR_SPREAD = 0.015  # of a depth camera, as a share of the range
+_LEAST_MEASURED = 0.15  # share of the visible part that must have a reading
+_PLAUSIBLE, _POSSIBLE = np.log(1.5), np.log(3.0)  # for a reading against the range of a typical fruit
+
+_STEPS = np.linspace(-0.375, 0.375, 9)
+_DISC = np.array([(x, y) for x in _STEPS for y in _STEPS if np.hypot(x, y) < 0.39])  # in box sizes, from its middle
+
+
+class Translation(str, Enum):
+    """Where a fruit's position comes from. All but FUSED are for comparison."""
+
+    FUSED = "fused"
+    TRANSFORMER = "transformer"
+    DEPTH = "depth"
+    PAPER = "paper"  # the mean of the transformer's and of the depth at the box's centre pixel
+
+
+class Ranges(NamedTuple):
+    """Distances (N,) to the fruits' centres, and their spreads as shares."""
+
+    metres: np.ndarray
+    spreads: np.ndarray
+
+
+@dataclass(frozen=True)
+class DepthMap:
+    """The depth network's output, read in the image's pixels."""
+
+    channels: np.ndarray  # as in `Outputs.depth`
+    zoom: np.ndarray
+    camera: Camera
+
+    def at(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For pixels (..., 2): z in metres, its mean absolute error as a share, and the chance of being on a fruit."""
+        log_depth, log_spread, logit = _pick(self.channels, pixels * self.zoom / DEPTH_STRIDE).astype(float)
+        return np.exp(log_depth) * self.camera.focal * np.sqrt(self.zoom.prod()), np.exp(log_spread), expit(logit)
+
+
+def typical_ranges(
+    seen: Sightings, depth: DepthMap, diameters: np.ndarray, thickness: np.ndarray, scale: float, rule: Translation
+) -> Ranges:
+    """Where each fruit is if it has the given diameter. The spreads leave out that assumption, which both share."""
+    by_size = Ranges(diameters / 2 / np.sin(seen.half_angles), seen.half_angle_spreads)
+    if rule is Translation.TRANSFORMER:
+        return by_size
+    if rule is Translation.PAPER:
+        z, _, _ = depth.at(middles(seen.boxes))
+        return by_size._replace(metres=(by_size.metres + z / seen.bearings[:, 2]) / 2)
+
+    z, errors, on_fruit = depth.at(_samples(seen.boxes))
+    weights = on_fruit + 1e-6
+    # The network reads depth from how large things look, so through a bent lens it needs the local focal length.
+    pinhole = depth.camera.focal / seen.bearings[:, 2] ** 1.5
+    bent = depth.camera.pixels_per_radian(depth.camera.project(seen.bearings)) / pinhole
+    skin = _weighted_median(z, weights) * bent / seen.bearings[:, 2]
+    by_depth = Ranges(skin + SKIN_TO_CENTRE * thickness * diameters, scale * _weighted_median(errors, weights))
+    if rule is Translation.DEPTH:
+        return by_depth
+    share = by_size.spreads**2 / (by_size.spreads**2 + by_depth.spreads**2)
+    share = np.where(np.isfinite(share * by_depth.metres), share, 0)
+    # Both come from the same features, so their errors go together and the fused spread is no smaller.
+    return by_size._replace(metres=by_size.metres * (by_depth.metres / by_size.metres) ** share)
+
+
+def measured_ranges(
+    seen: Sightings, depth: DepthMap, image: np.ndarray, thickness: np.ndarray, typical: np.ndarray
+) -> Ranges:
+    """Ranges from a depth camera's image, with no size prior. NaN where it has too few readings.
+
+    Infinity where it rules out a fruit of the class, such as for one on a poster.
+    """
+    pixels = _samples(seen.boxes)
+    z, on_fruit = _pick(image, pixels).astype(float), depth.at(pixels)[2] + 1e-6
+    valid = np.isfinite(z) & (z > 0)
+    bulge = 2 * SKIN_TO_CENTRE * thickness * np.sin(seen.half_angles)  # from skin to centre, as a share of the range
+    ranges = np.where(valid, z, 1.0) / (seen.bearings[:, 2] * (1 - bulge.clip(max=0.9)))[:, None]
+    likely = np.abs(np.log(ranges / typical[:, None])) < _PLAUSIBLE
+    weights = on_fruit * valid * np.where(likely, 1, 0.05)
+    metres = _weighted_median(ranges, weights)
+    scatter = _weighted_median(np.abs(ranges / metres[:, None] - 1), weights)
+    spreads = np.sqrt(_SENSOR_SPREAD**2 + scatter**2 + (0.2 * bulge) ** 2)
+    metres[np.abs(np.log(metres / typical)) > _POSSIBLE] = np.inf
+    metres[(on_fruit * valid).sum(axis=1) < _LEAST_MEASURED * on_fruit.sum(axis=1)] = np.nan
+    return Ranges(metres, spreads)
+
+
+def _samples(boxes: np.ndarray) -> np.ndarray:
+    """Pixels (N, K, 2) across the middle of each box."""
+    return middles(boxes)[:, None] + _DISC * sides(boxes)[:, None]
+
+
+def _pick(image: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    height, width = image.shape[-2:]
+    cells = pixels.astype(int).clip(0, (width - 1, height - 1))
+    return image[..., cells[..., 1], cells[..., 0]]
+
+
+def _weighted_median(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    rows, order = np.arange(len(values)), values.argsort(axis=1)
+    below = weights[rows[:, None], order].cumsum(axis=1)
+    return values[rows, order[rows, (below >= below[:, -1:] / 2).argmax(axis=1)]]
