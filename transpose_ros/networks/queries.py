@@ -1,0 +1,111 @@
+"""Where the decoder's queries come from: learnt as in the paper, or from the peaks of a dense head."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import grid_sample, max_pool2d
+
+from transpose_ros.networks.config import Config
+from transpose_ros.networks.guess import GEOMETRY, Guess, overlap
+from transpose_ros.networks.pyramid import STRIDES, conv_block
+from transpose_ros.networks.transformer import cell_centres, sine_code
+
+PATCH_SIDE, PATCH_CHANNELS = 6, 32
+_PATCH_REACH = 0.55  # of the box's size, each way: just past its edges
+_CELLS_PER_QUERY = 48  # of the finest map; training crops need fewer queries than a frame
+
+
+class Queries(NamedTuple):
+    start: Guess  # (B, Q)
+    tokens: Tensor  # (B, Q, hidden)
+    places: Tensor  # (B, Q, hidden)
+
+
+class Dense(NamedTuple):
+    guess: Guess  # (B, N), over all levels
+    centres: Tensor  # (N, 2)
+    strides: Tensor  # (N,)
+
+
+class LearntQueries(nn.Module):
+    def __init__(self, config: Config, classes: int) -> None:
+        super().__init__()
+        self.classes = classes
+        self.places = nn.Parameter(torch.randn(config.queries, config.hidden))
+
+    def forward(self, image: Tensor) -> Queries:
+        batch, _, height, width = image.shape
+        middle = image.new_tensor([width / 2, height / 2]).expand(len(self.places), 2)
+        start = Guess.blank(middle, height / 2, self.classes).values.expand(batch, -1, -1)
+        places = self.places.expand(batch, -1, -1)
+        return Queries(Guess(start), torch.zeros_like(places), places)
+
+
+class DenseQueries(nn.Module):
+    """Guesses a fruit at every cell of the pyramid, and makes queries of the best local peaks."""
+
+    def __init__(self, config: Config, classes: int) -> None:
+        super().__init__()
+        self.classes, self.count = classes, config.queries
+        self.towers = nn.ModuleList(conv_block(config.pyramid, config.pyramid) for _ in STRIDES)
+        self.heads = nn.ModuleList(nn.Conv2d(config.pyramid, GEOMETRY + classes, 1) for _ in STRIDES)
+        for parameter in self.heads.parameters():
+            nn.init.normal_(parameter, std=0.005)
+        self.narrow = conv_block(config.pyramid, PATCH_CHANNELS, 1)
+        self.embed = nn.Linear(config.pyramid, config.hidden)
+        self.embed_standing = nn.Linear(classes + 5, config.hidden)
+
+    def forward(self, levels: list[Tensor]) -> tuple[Dense, Queries, Tensor]:
+        """Every cell's guess, the queries, and each query's patch (B, Q, PATCH_SIDE ** 2 * PATCH_CHANNELS)."""
+        features = [tower(level) for tower, level in zip(self.towers, levels, strict=True)]
+        changes = [head(level) for head, level in zip(self.heads, features, strict=True)]
+        finest = self.narrow(levels[0])
+        with torch.autocast(finest.device.type, enabled=False):
+            centres = [cell_centres(level, stride) for level, stride in zip(levels, STRIDES, strict=True)]
+            blanks = [Guess.blank(at, 5 * stride, self.classes) for at, stride in zip(centres, STRIDES, strict=True)]
+            blank, change = Guess(torch.cat([each.values for each in blanks])), _cells(changes).float()
+            dense = Dense(blank.corrected(change), blank.centre, blank.log_side.exp() / 5)
+
+            count = min(self.count, max(len(centres[0]) // _CELLS_PER_QUERY, 30), len(dense.centres))
+            best = _cells([self._peaks(level.detach().float()) for level in changes])[..., 0].topk(count).indices
+            start = blank[best].corrected(_take(change.detach(), best))
+            tokens = self.embed(_take(_cells(features), best).float()) + self.embed_standing(self._standing(start))
+            queries = Queries(start, tokens, sine_code(start.box_centre, tokens.shape[-1]))
+            return dense, queries, self._patches(finest.float(), start)
+
+    @staticmethod
+    def _peaks(change: Tensor) -> Tensor:
+        """The best class's logit, pushed far down wherever a neighbour is better."""
+        best = change[:, GEOMETRY:].amax(1, keepdim=True)
+        return best - 30.0 * (best < max_pool2d(best, 3, 1, 1))
+
+    @staticmethod
+    def _standing(start: Guess) -> Tensor:
+        """A query's classes and size, and how far better queries cover it, which is what marks a duplicate."""
+        box, scores = start.box, start.logits.sigmoid()
+        better = box.new_ones(box.shape[1], box.shape[1]).tril(-1)  # topk sorts them, best first
+        iou = overlap(box[:, :, None], box[:, None])[0] * better
+        area = (2 * start.log_side).exp()
+        inside = iou / (1 + iou) * (1 + area[:, None] / area[:, :, None])
+        rivals = scores.amax(-1)[:, None]
+        covered = torch.stack([iou.amax(-1), (iou * rivals).amax(-1), (inside * rivals).amax(-1)], -1)
+        return torch.cat([4 * scores, 8 * covered, start.log_box_size - 4], -1)
+
+    @staticmethod
+    def _patches(finest: Tensor, start: Guess) -> Tensor:
+        steps = torch.linspace(-_PATCH_REACH, _PATCH_REACH, PATCH_SIDE, device=finest.device)
+        offsets = torch.stack(torch.meshgrid(steps, steps, indexing="xy"), -1).reshape(-1, 2)
+        points = start.box_centre[:, :, None] + offsets * start.log_box_size.exp()[:, :, None]
+        image_size = finest.new_tensor([finest.shape[3], finest.shape[2]]) * STRIDES[0]
+        return grid_sample(finest, 2 * points / image_size - 1, align_corners=False).permute(0, 2, 3, 1).flatten(2)
+
+
+def _cells(maps: list[Tensor]) -> Tensor:
+    """Maps (B, C, H, W) as one list of cells (B, N, C)."""
+    return torch.cat([level.permute(0, 2, 3, 1).flatten(1, 2) for level in maps], 1)
+
+
+def _take(cells: Tensor, index: Tensor) -> Tensor:
+    rows = index + torch.arange(len(cells), device=index.device)[:, None] * cells.shape[1]
+    return cells.flatten(0, 1).index_select(0, rows.flatten()).unflatten(0, index.shape)

@@ -1,0 +1,40 @@
+"""Writes a model folder whole, or not at all."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from transpose_ros.networks.weights import WEIGHTS
+from transpose_ros.perception.errors import InputError
+from transpose_ros.perception.model import GRAPH, MANIFEST
+
+CARD = "README.md"
+
+
+@contextmanager
+def staged_model(out: Path, overwrite: bool) -> Iterator[Path]:
+    """Give a folder to fill, which takes the name `out` once the block ends without an error."""
+    out = out.resolve()
+    _check_free(out, overwrite)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as scratch:
+        new, old = Path(scratch, "new"), Path(scratch, "old")
+        new.mkdir()
+        yield new
+        _check_free(out, overwrite)
+        try:
+            if out.exists():
+                out.rename(old)
+            new.rename(out)
+        finally:
+            if old.exists() and not out.exists():
+                old.rename(out)
+
+
+def _check_free(out: Path, overwrite: bool) -> None:
+    names = {path.name for path in out.iterdir()} if out.exists() else set()
+    if names and (MANIFEST not in names or names - {MANIFEST, GRAPH, WEIGHTS, CARD}):
+        raise InputError(f"{out} holds files that are not a model's: choose another folder")
+    if names and not overwrite:
+        raise InputError(f"{out} already holds a model: add --overwrite to replace it")
