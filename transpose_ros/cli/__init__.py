@@ -1,0 +1,1 @@
+"""The `transpose` command. Each verb imports what it needs when it runs."""

@@ -1,0 +1,73 @@
+"""`transpose detect`"""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from rich.console import Console
+from rich.table import Table
+from typer import Argument, Exit, Option, echo
+
+from transpose_ros.cli.options import AsJson, Device, MinScore, Model, Threads, complain
+from transpose_ros.perception.camera import Camera
+from transpose_ros.perception.drawing import annotate
+from transpose_ros.perception.errors import InputError
+from transpose_ros.perception.estimator import PoseEstimator
+from transpose_ros.perception.fruit import Fruit
+from transpose_ros.perception.images import read_rgb, write_rgb
+
+
+def detect(
+    images: Annotated[list[str], Argument(help="Photos from one camera.")],
+    camera: Annotated[Path, Option(help="Its calibration, as ROS's camera_calibration writes it.")],
+    as_json: AsJson = False,
+    save: Annotated[Path | None, Option(help="A folder for annotated pictures. No file is overwritten.")] = None,
+    model: Model = None,
+    device: Device = "auto",
+    min_score: MinScore = None,
+    threads: Threads = None,
+) -> None:
+    """Print the pose of each fruit in photos, nearest first. A bad file is named, and the rest go on."""
+    calibration = Camera.from_yaml(camera)
+    estimator = PoseEstimator(model, device, min_score, threads)
+    echo(estimator.device_note, err=True)
+    if save:
+        save.mkdir(parents=True, exist_ok=True)
+    failed = False
+    for image in images:
+        try:
+            rgb = read_rgb(image)
+            fruits = estimator.estimate(rgb, calibration)
+            (_print_json if as_json else _print_table)(image, fruits)
+            if save:
+                write_rgb(_free_name(save, Path(image).stem), annotate(rgb, fruits, calibration))
+        except InputError as error:
+            complain(error if str(error).startswith(image) else f"{image}: {error}")
+            failed = True
+    raise Exit(int(failed))
+
+
+def _print_json(image: str, fruits: list[Fruit]) -> None:
+    echo(json.dumps({"image": image, "fruits": [asdict(fruit) for fruit in fruits]}, default=np.ndarray.tolist))
+
+
+def _print_table(image: str, fruits: list[Fruit]) -> None:
+    echo(f"{image}: {len(fruits) or 'no'} fruit")
+    table = Table("label", "score", "x m", "y m", "z m", "range ± m", "diameter m", box=None)
+    for fruit in fruits:
+        spread = np.sqrt(np.linalg.eigvalsh(fruit.covariance[:3, :3])[-1])
+        table.add_row(
+            fruit.label, *(f"{value:.3f}" for value in (fruit.score, *fruit.position, spread, fruit.diameter))
+        )
+    if fruits:
+        Console(markup=False).print(table)
+
+
+def _free_name(folder: Path, stem: str) -> Path:
+    path, number = folder / f"{stem}.jpg", 1
+    while path.exists():
+        number += 1
+        path = folder / f"{stem}-{number}.jpg"
+    return path

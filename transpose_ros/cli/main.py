@@ -1,0 +1,43 @@
+"""The entry point: its verbs, and errors without tracebacks."""
+
+import sys
+
+import typer
+
+from transpose_ros.cli.detect import detect
+from transpose_ros.cli.evaluate import evaluate
+from transpose_ros.cli.export import export
+from transpose_ros.cli.options import complain
+from transpose_ros.cli.render import render
+from transpose_ros.cli.train import train
+from transpose_ros.perception.errors import InputError
+
+_EXTRAS = dict.fromkeys(["embreex", "trimesh", "PIL"], "render") | dict.fromkeys(
+    ["torch", "torchvision", "timm", "lightning", "safetensors", "onnx", "onnxscript"], "train"
+)
+
+app = typer.Typer(
+    help="6D poses of fruit from one camera.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for verb in (detect, render, train, export, evaluate):
+    app.command()(verb)
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        complain(error)
+        sys.exit(1)
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRAS:
+            raise
+        complain(f"this needs {error.name}: in the checkout, run `pip install '.[{_EXTRAS[error.name]}]'`")
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+"""Pairing detections with labelled boxes, and the precision and recall that follow."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from transpose_ros.perception.boxes import areas, shared_areas, sides
+from transpose_ros.perception.camera import Camera
+from transpose_ros.perception.estimator import PoseEstimator
+from transpose_ros.perception.images import read_rgb
+from transpose_ros.perception.sightings import Sightings
+from transpose_ros.training.photos import Photo
+
+SMALLEST_SIDE = 16  # pixels; smaller fruit are out of an arm's reach
+_LEAST_IOU = 0.5
+
+
+def match(seen: Sightings, labels: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """For each sighting, the index of the labelled fruit that it found, or -1. Better scores choose first."""
+    both = shared_areas(seen.boxes, boxes)
+    iou = both / (areas(seen.boxes)[:, None] + areas(boxes) - both)
+    iou *= seen.labels[:, None] == labels
+    found = np.full(len(iou), -1)
+    for index in np.argsort(-seen.scores.max(axis=1)):
+        if iou[index].max(initial=0) >= _LEAST_IOU:
+            found[index] = iou[index].argmax()
+            iou[:, found[index]] = 0
+    return found
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Precision and recall as the threshold falls through each score. All classes count together."""
+
+    scores: np.ndarray
+    precision: np.ndarray
+    recall: np.ndarray
+
+    @classmethod
+    def of(cls, scores: np.ndarray, hits: np.ndarray, labelled: int) -> "Curve":
+        order = np.argsort(-scores, kind="stable")
+        right = np.cumsum(hits[order])
+        return cls(scores[order], right / np.arange(1, len(order) + 1), right / max(labelled, 1))
+
+    @property
+    def average_precision(self) -> float:
+        return float(np.maximum.accumulate(self.precision[::-1])[::-1] @ np.diff(self.recall, prepend=0))
+
+    @property
+    def best(self) -> int:
+        """The index with the highest F1."""
+        return int(np.argmax(self.precision * self.recall / (self.precision + self.recall + 1e-9)))
+
+
+def photo_curve(estimator: PoseEstimator, photos: Iterable[Photo]) -> Curve:
+    scores, hits, labelled = [], [], 0
+    for photo in photos:
+        rgb = read_rgb(photo.path)
+        height, width = rgb.shape[:2]
+        seen, _ = estimator.look(rgb, Camera(width, width, width / 2, height / 2, width, height))  # any lens will do
+        found = match(seen, photo.fruits.label, photo.fruits.box)
+        large = sides(photo.fruits.box).max(axis=1) >= SMALLEST_SIDE
+        crowded = (shared_areas(seen.boxes, photo.crowds) > 0.5 * areas(seen.boxes)[:, None]).any(axis=1)
+        counts = (sides(seen.boxes).max(axis=1) >= SMALLEST_SIDE) & ~crowded
+        counts[found >= 0] = large[found[found >= 0]]
+        scores += seen.scores.max(axis=1)[counts].tolist()
+        hits += (found >= 0)[counts].tolist()
+        labelled += int(large.sum())
+    return Curve.of(np.array(scores), np.array(hits), labelled)

@@ -1,0 +1,144 @@
+"""An endless, seeded mix of renders, photos and pasted cut-outs."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+
+from transpose_ros.perception.errors import InputError
+from transpose_ros.perception.refinement import DEPTH_STRIDE, SKIN_TO_CENTRE
+from transpose_ros.perception.species import SPECIES
+from transpose_ros.training.augment import reframed, relit, smooth_noise
+from transpose_ros.training.cutouts import Cutouts
+from transpose_ros.training.photos import Photo, read_boxed, read_unboxed
+from transpose_ros.training.renders import read_renders
+from transpose_ros.training.sample import Sample, Targets
+
+SHARES = {"render": 0.27, "boxed": 0.41, "pasted": 0.19, "empty": 0.11, "unboxed": 0.02}
+CROP, LARGE_CROP, FRAME = (256, 256), (384, 384), (640, 480)
+_USUAL_FOCAL = 600.0  # pixels; a photo's is unknown, and matters only for the step from a fruit's centre to its skin
+
+
+@dataclass(frozen=True)
+class Folders:
+    renders: list[Path] = field(default_factory=list)
+    photos: list[Path] = field(default_factory=list)
+    cutouts: list[Path] = field(default_factory=list)
+    unboxed: list[Path] = field(default_factory=list)
+
+
+class Batch(NamedTuple):
+    rgb: torch.Tensor  # (B, H, W, 3) uint8
+    depth: torch.Tensor  # (B, H / 4, W / 4, 2), as in Sample
+    fruits: list[Targets]
+    ignored: list[torch.Tensor]
+    unboxed: list[int]
+
+
+class Mix:
+    """Draws training samples. Held-out photos are never drawn."""
+
+    def __init__(self, folders: Folders) -> None:
+        photos = [photo for folder in folders.photos for photo in read_boxed(folder) if not photo.held_out]
+        self.renders = [render for folder in folders.renders for render in read_renders(folder)]
+        self.boxed = _Pool([photo for photo in photos if len(photo.fruits.box)])
+        self.empty = _Pool([photo for photo in photos if not len(photo.fruits.box) + len(photo.crowds)])
+        self.unboxed = _Pool(
+            [photo for folder in folders.unboxed for photo in read_unboxed(folder) if not photo.held_out]
+        )
+        self.cutouts = Cutouts(folders.cutouts)
+        sources = self.renders, self.boxed.photos, self.cutouts.images, self.empty.photos, self.unboxed.photos
+        if not any(sources[:3]):
+            raise InputError("there is no fruit to train on: give --renders, --photos with boxes, or --cutouts")
+        self.counts = {
+            "renders": len(self.renders),
+            "boxed photos": len(self.boxed.photos),
+            "photos without fruit": len(self.empty.photos),
+            "class-only photos": len(self.unboxed.photos),
+            "cut-outs": sum(map(len, self.cutouts.images.values())),
+        }
+        shares = np.array([share * bool(source) for share, source in zip(SHARES.values(), sources, strict=True)])
+        self.shares = shares / shares.sum()
+
+    def draw(self, width: int, height: int, rng: np.random.Generator) -> Sample:
+        source = rng.choice(list(SHARES), p=self.shares)
+        if source == "render":
+            sample = reframed(self.renders[rng.integers(len(self.renders))].sample(), width, height, rng, upright=True)
+        elif source == "pasted":
+            sample = self.cutouts.pasted(self._backdrop(width, height, rng), rng)
+        else:
+            sample = reframed(getattr(self, source).draw(rng), width, height, rng)
+        depth = _depth_from_sizes(sample) if sample.depth is None else sample.depth
+        return replace(sample, rgb=relit(sample.rgb, rng), depth=depth)
+
+    def _backdrop(self, width: int, height: int, rng: np.random.Generator) -> Sample:
+        if self.empty.photos and rng.random() < 0.75:
+            return reframed(self.empty.draw(rng), width, height, rng)
+        colour = rng.uniform(30, 270) * np.exp(rng.normal(0, 0.15, 3))
+        return Sample(
+            (smooth_noise(rng, (height, width), 3, 0.12) * colour.astype(np.float32)).clip(0, 255).astype(np.uint8)
+        )
+
+    def batches(self, size: int, whole_frames: float, seed: int, step: int, stream: int) -> Iterator[Batch]:
+        """Batches from `step` on, each with the pixels of `size` crops. All streams agree on each step's shape."""
+        while True:
+            shares = 0.75 * (1 - whole_frames), 0.25 * (1 - whole_frames), whole_frames
+            width, height = np.random.default_rng([seed, step]).choice([CROP, LARGE_CROP, FRAME], p=shares).tolist()
+            rng = np.random.default_rng([seed, step, stream + 1])
+            count = -(-size * CROP[0] * CROP[1] // (width * height))
+            yield collated([self.draw(width, height, rng) for _ in range(count)])
+            step += 1
+
+
+class _Pool:
+    """Photos, drawn so that small sets and rare classes come up more often than their share."""
+
+    def __init__(self, photos: list[Photo]) -> None:
+        self.photos = photos
+        groups = [(photo.path.parent, max(photo.fruits.label, default=-1)) for photo in photos]
+        counts = Counter(groups)
+        self.weights = np.cumsum([max(counts[group], 30) ** -0.4 for group in groups])
+
+    def draw(self, rng: np.random.Generator) -> Sample:
+        return self.photos[np.searchsorted(self.weights, rng.random() * self.weights[-1])].sample()
+
+
+def _depth_from_sizes(sample: Sample) -> np.ndarray:
+    """A depth target for a real image, inside each fruit whose apparent size is known."""
+    height, width = np.array(sample.rgb.shape[:2]) // DEPTH_STRIDE
+    log_depth = np.full((height, width), np.nan, np.float32)
+    on_fruit = np.full((height, width), 0 if sample.unboxed < 0 else np.nan, np.float32)
+    for x0, y0, x1, y1 in (np.concatenate([sample.ignored, sample.fruits.box]).clip(0) / DEPTH_STRIDE).astype(int):
+        on_fruit[y0 : y1 + 1, x0 : x1 + 1] = np.nan
+    fruits = sample.fruits
+    for label, box, size, visible in zip(
+        fruits.label, fruits.box / DEPTH_STRIDE, fruits.size, fruits.visible, strict=True
+    ):
+        species = SPECIES[label]
+        if np.isfinite(size):
+            to_centre = species.diameter * np.hypot(1 / size, 0.5 / _USUAL_FOCAL)
+            to_skin = to_centre - SKIN_TO_CENTRE * species.diameter * min(species.extents) / _USUAL_FOCAL
+            reach = (box[2:] - box[:2]) * (0.75 if species.symmetric else 1.2)
+            core = tuple((box[:2] + box[2:]) / 2 - 0.5), tuple(reach), 0.0
+            cv2.ellipse(log_depth, core, (float(np.log(to_skin)),), cv2.FILLED)
+            if species.symmetric and not visible < 0.9:
+                cv2.ellipse(on_fruit, core, (1.0,), cv2.FILLED)
+    return np.dstack([log_depth, on_fruit])
+
+
+def collated(samples: list[Sample]) -> Batch:
+    def tensor(array: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(array.astype(np.float32) if array.dtype == float else array)
+
+    return Batch(
+        rgb=tensor(np.stack([sample.rgb for sample in samples])),
+        depth=tensor(np.array([sample.depth for sample in samples])),
+        fruits=[Targets(*map(tensor, sample.fruits)) for sample in samples],
+        ignored=[tensor(sample.ignored) for sample in samples],
+        unboxed=[sample.unboxed for sample in samples],
+    )

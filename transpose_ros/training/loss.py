@@ -1,0 +1,111 @@
+"""TransPose's whole loss: the Hungarian loss on each decoder layer, the dense head's, and the depth network's."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, conv2d
+
+from transpose_ros.networks.config import Config
+from transpose_ros.networks.guess import Guess, overlap
+from transpose_ros.networks.queries import Dense
+from transpose_ros.networks.transpose import Prediction
+from transpose_ros.perception.species import SPECIES
+from transpose_ros.training.batches import Batch
+from transpose_ros.training.matching import aligned_cells, hungarian, patch_cost
+from transpose_ros.training.pose_loss import SPREAD_WEIGHT, PoseLoss, laplace_loss
+from transpose_ros.training.sample import Targets
+
+_SOBEL = torch.tensor([[-1.0, 0, 1], [-2, 0, 2], [-1, 0, 1]]) / 8
+_OFF_FRUIT_WEIGHT = 0.03
+
+
+class Loss(nn.Module):
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.no_object_weight = config.no_object_weight
+        self.pose = PoseLoss()
+
+    def forward(self, prediction: Prediction, batch: Batch) -> dict[str, Tensor]:
+        """Named terms, to be summed."""
+        size = prediction.depth.new_tensor(batch.rgb.shape[2:0:-1])
+        terms = depth_loss(prediction.depth, batch.depth)
+        for guess in prediction.guesses:
+            for name, term in self._set_loss(guess, batch, size).items():
+                terms[name] = terms.get(name, 0) + term / len(prediction.guesses)
+        if prediction.dense:
+            terms |= {f"dense_{name}": term for name, term in self._dense_loss(prediction.dense, batch, size).items()}
+        return terms
+
+    def _set_loss(self, guess: Guess, batch: Batch, size: Tensor) -> dict[str, Tensor]:
+        fixed = guess.detach()
+        pairs = [hungarian(fixed[image], fruits, size) for image, fruits in enumerate(batch.fruits)]
+        index, fruits, weights = _gathered(pairs, batch)
+        log_p = guess.log_probabilities
+        unmatched = self.no_object_weight * _counted(fixed.box_centre, batch).amin(-1)
+        unmatched[index] = 0
+        # A poor box earns a lower score, so that the best boxes rank first.
+        quality = ((overlap(fixed[index].box, fruits.box)[0] - 0.2) / 0.55).clamp(0.2, 1)
+        matched = log_p[index]
+        label = quality * matched.gather(1, fruits.label[:, None])[:, 0] + (1 - quality) * matched[:, -1]
+        terms = self._pair_losses(guess[index], fruits, weights, size)
+        terms["class"] = -1.5 * (weights @ label + (unmatched * log_p[..., -1] * _image_weights(batch)[:, None]).sum())
+        return {name: term / (weights.sum() + 0.3 * len(batch.fruits)) for name, term in terms.items()}
+
+    def _dense_loss(self, dense: Dense, batch: Batch, size: Tensor) -> dict[str, Tensor]:
+        fixed, logits = dense.guess.detach(), dense.guess.logits
+        found = [aligned_cells(fixed[image], *dense[1:], fruits) for image, fruits in enumerate(batch.fruits)]
+        index, fruits, weights = _gathered([each[:2] for each in found], batch)
+        scores = torch.cat([each[2] for each in found])
+        wanted, counted = torch.zeros_like(logits), _counted(dense.centres.expand(len(logits), -1, -1), batch)
+        wanted[(*index, fruits.label)] = scores
+        counted[index] = 1
+        for image, label in enumerate(batch.unboxed):
+            if label >= 0:  # its fruit are somewhere: most likely where the network already looks
+                cells = fixed.logits[image].amax(-1).topk(3).indices
+                wanted[image, cells, label], counted[image, cells] = 0.75, 1
+        focus = (logits.sigmoid() - wanted) ** 2 * counted * _image_weights(batch)[:, None, None]
+        terms = self._pair_losses(dense.guess[index], fruits, weights * scores, size)
+        terms["class"] = 4 * (focus * binary_cross_entropy_with_logits(logits, wanted, reduction="none")).sum()
+        return {name: term / (weights @ scores + len(batch.fruits)) for name, term in terms.items()}
+
+    def _pair_losses(self, guess: Guess, fruits: Targets, weights: Tensor, size: Tensor) -> dict[str, Tensor]:
+        return {"box": weights @ patch_cost(guess.box, fruits.box, size), **self.pose(guess, fruits, weights)}
+
+
+def depth_loss(predicted: Tensor, target: Tensor) -> dict[str, Tensor]:
+    """L1 and Sobel terms on log(z / f), mostly on fruit, and the terms of the map's spread and mask."""
+    (log_depth, log_spread, fruit_logit), (truth, on_fruit) = predicted.unbind(1), target.unbind(-1)
+    known, marked = truth.isfinite(), on_fruit.isfinite()
+    weights = known * torch.where(on_fruit == 0, _OFF_FRUIT_WEIGHT, 1.0)
+    weights = weights / (weights.sum((1, 2), keepdim=True) + 20) / len(truth)  # a close-up counts as one image
+    error = (log_depth - truth.nan_to_num()) * known
+    sobel = torch.stack([_SOBEL, _SOBEL.T])[:, None].to(error)
+    surrounded = conv2d((~known)[:, None].to(error), sobel.abs().sum(0, keepdim=True) + 1, padding=1)[:, 0] < 0.5
+    slopes = conv2d(error[:, None], sobel, padding=1).abs().sum(1) * surrounded
+    mask = binary_cross_entropy_with_logits(fruit_logit, on_fruit.nan_to_num(), marked.to(error))
+    values = 3 * error.abs() + 2 * slopes + SPREAD_WEIGHT * laplace_loss(error.abs(), log_spread)
+    return {"depth": (weights * values).sum(), "mask": 2 * mask}
+
+
+def _image_weights(batch: Batch) -> Tensor:
+    """Crowded images count for less per fruit, or a few trees would outvote every close-up."""
+    return torch.tensor([max(len(fruits.box) / 3, 1) ** -0.5 for fruits in batch.fruits], device=batch.rgb.device)
+
+
+def _gathered(pairs: list[tuple[Tensor, Tensor]], batch: Batch) -> tuple[tuple[Tensor, Tensor], Targets, Tensor]:
+    """Each image's pairs as one list: an index (image, guess), the fruit, and their weights."""
+    images = torch.cat([torch.full_like(guesses, image) for image, (guesses, _) in enumerate(pairs)])
+    chosen = [fruits.select(index) for fruits, (_, index) in zip(batch.fruits, pairs, strict=True)]
+    fruits = Targets(*map(torch.cat, zip(*chosen, strict=True)))
+    return (images, torch.cat([guesses for guesses, _ in pairs])), fruits, _image_weights(batch)[images]
+
+
+def _counted(points: Tensor, batch: Batch) -> Tensor:
+    """For points (B, N, 2), 1 for each class (B, N, C) whose absence there is certain, and otherwise 0."""
+    counted = points.new_ones(*points.shape[:2], len(SPECIES))
+    for image, (boxes, unboxed) in enumerate(zip(batch.ignored, batch.unboxed, strict=True)):
+        if len(boxes):
+            at = points[image, :, None]
+            counted[image, ((at >= boxes[:, :2]) & (at <= boxes[:, 2:])).all(-1).any(-1)] = 0
+        if unboxed >= 0:
+            counted[image, :, unboxed] = 0
+    return counted
