@@ -1,8 +1,26 @@
 """6D poses of fruit from one ordinary camera."""
 
-from transpose_ros.perception.camera import Camera
-from transpose_ros.perception.errors import InputError
-from transpose_ros.perception.estimator import PoseEstimator
-from transpose_ros.perception.fruit import Fruit, Observation
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from transpose_ros.perception.camera import Camera
+    from transpose_ros.perception.errors import InputError
+    from transpose_ros.perception.estimator import PoseEstimator
+    from transpose_ros.perception.fruit import Fruit, Observation
 
 __all__ = ["Camera", "Fruit", "InputError", "Observation", "PoseEstimator"]
+_HOMES = {
+    "Camera": "camera",
+    "InputError": "errors",
+    "PoseEstimator": "estimator",
+    "Fruit": "fruit",
+    "Observation": "fruit",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that the node can catch signals and name a missing library before any of them loads."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'transpose_ros' has no attribute '{name}'")
+    return getattr(import_module(f"transpose_ros.perception.{_HOMES[name]}"), name)

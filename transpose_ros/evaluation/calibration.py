@@ -1,6 +1,6 @@
 """Fits a new model's threshold and spread scales, on data that it did not train on."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +22,8 @@ _FEWEST_FRUIT = 20
 
 def calibrate(folder: Path, photos: list[Photo], renders: list[Render]) -> dict[str, float]:
     """Write the manifest for the graph in `folder`, and return the figures met on the way."""
-    manifest, figures = Manifest(), {}
+    manifest = Manifest()
+    figures: dict[str, float] = {}
     manifest.write(folder)
     if photos:
         held_out = [photo for photo in photos if photo.held_out]
@@ -38,7 +39,9 @@ def calibrate(folder: Path, photos: list[Photo], renders: list[Render]) -> dict[
     if renders:
         errors = _errors_in_spreads(PoseEstimator(folder, min_score=manifest.min_score), renders)
         _require(len(errors), "renders")
-        scales = np.quantile(errors, _COVERAGE, axis=0) / chi.ppf(_COVERAGE, (2, 1, 2))
+        scales = (
+            np.quantile(errors, _COVERAGE, axis=0) / chi.ppf(_COVERAGE, (2, 1, 2)) * astuple(manifest.spread_scales)
+        )
         manifest = replace(manifest, spread_scales=SpreadScales(*scales.round(3).tolist()))
         figures["Rendered fruit that set the spreads"] = len(errors)
     manifest.write(folder)

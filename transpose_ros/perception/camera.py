@@ -47,6 +47,8 @@ class Camera:
         """Read the raw image's calibration from a file in the format of ROS's camera_calibration."""
         try:
             fields = yaml.safe_load(Path(path).read_bytes())
+            if not isinstance(fields, dict):
+                raise ValueError("it holds no named fields")
             fx, _, cx, _, fy, cy, *_ = np.array(fields["camera_matrix"]["data"], float).reshape(9).tolist()
             distortion = tuple(map(float, fields.get("distortion_coefficients", {}).get("data", ())))
             size = int(fields["image_width"]), int(fields["image_height"])
@@ -103,7 +105,7 @@ class Camera:
         """The local magnification (N,): the geometric mean over both directions. It is the focal length on the axis."""
         pixels = np.asarray(pixels, float).reshape(-1, 2)
         left, right, up, down = (self.rays(pixels + step) for step in np.array([(-1, 0), (1, 0), (0, -1), (0, 1)]))
-        return 2 / np.sqrt(np.linalg.norm(np.cross(right - left, down - up), axis=1))
+        return 2 / np.sqrt(np.linalg.norm(np.cross(right - left, down - up), axis=1).clip(1e-30))
 
     @property
     def _is_pinhole(self) -> bool:

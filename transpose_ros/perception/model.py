@@ -17,11 +17,14 @@ MANIFEST, GRAPH = "manifest.json", "transpose.onnx"
 
 @dataclass(frozen=True)
 class SpreadScales:
-    """Factors from the spreads that the network states to standard deviations that hold on held-out renders."""
+    """Factors from the spreads that the network states to standard deviations that hold on held-out renders.
 
-    centre: float = 1.0
-    size: float = 1.0
-    axis: float = 1.0
+    The defaults are for a model that was not calibrated, and err on the wide side.
+    """
+
+    centre: float = 2.5
+    size: float = 2.5
+    axis: float = 1.5
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from transpose_ros.training.sample import Sample
 
 _SMALLEST_FRUIT = 18  # pixels
 _ZOOM = (0.3, 3.0)
+_CLOSE_UPS = 0.15
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
@@ -31,8 +32,9 @@ def reframed(sample: Sample, width: int, height: int, rng: np.random.Generator, 
     if len(sample.fruits.box) and rng.random() < 0.85:
         box = sample.fruits.box[rng.integers(len(sample.fruits.box))]
         side = max(box[2:] - box[:2])
-        zoom = np.clip(log_uniform(rng, 0.5, 1.7), _SMALLEST_FRUIT / side, 1.05 * min(canvas) / side)
-        zoom = float(np.clip(zoom, *_ZOOM))
+        filling = 1.05 * min(canvas) / side
+        zoom = filling * rng.uniform(0.4, 1) if rng.random() < _CLOSE_UPS else log_uniform(rng, 0.5, 1.6)
+        zoom = float(np.clip(np.clip(zoom, _SMALLEST_FRUIT / side, filling), *_ZOOM))
         focus = (box[:2] + box[2:]) / 2 + rng.uniform(-0.5, 0.5, 2) * (canvas / zoom - 0.6 * side).clip(0)
     # The middle of the image lands here. It moves no further than keeps the canvas full, or the image whole.
     slack = np.abs(span * zoom - canvas) / 2
@@ -40,12 +42,24 @@ def reframed(sample: Sample, width: int, height: int, rng: np.random.Generator, 
     return sample.warped(np.column_stack([zoom * linear, middle - zoom * linear @ size / 2]), width, height)
 
 
+def unripened(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Turn what is orange to yellow or green, as oranges on a tree often are. Shape must then tell them from lemons."""
+    shift = rng.uniform(3, 10) if rng.random() < 0.7 else rng.uniform(10, 38)  # in OpenCV's units of 2 degrees
+    hue, saturation, value = cv2.split(cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV))
+    hues = np.arange(256)
+    orange = np.interp(hues, [0, 3, 20, 32], [0.5, 1, 1, 0])
+    dull = np.interp(shift, [10, 38], [0, 0.45]) * orange
+    dimmed = [cv2.multiply(each, cv2.LUT(hue, 1 - dull), dtype=cv2.CV_8U) for each in (saturation, value)]
+    turned = cv2.LUT(hue, np.maximum.accumulate(hues + shift * orange).astype(np.uint8))
+    return cv2.cvtColor(cv2.merge([turned, *dimmed]), cv2.COLOR_HSV2RGB)
+
+
 def relit(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Another exposure, white balance, focus and sensor. Hue stays, as it tells a lemon from an orange."""
+    """Another exposure, white balance, focus and sensor."""
     saturation = log_uniform(rng, 0.6, 1.3)
     rgb = cv2.transform(rgb, saturation * np.eye(3) + (1 - saturation) * np.array([[0.3, 0.59, 0.11]]))
     if rng.random() < 0.25:
-        dapple = smooth_noise(rng, rgb.shape, rng.integers(2, 12), 0.35)
+        dapple = smooth_noise(rng, rgb.shape, int(rng.integers(2, 12)), 0.35)
         rgb = cv2.multiply(rgb, cv2.merge([dapple] * 3), dtype=cv2.CV_8U)
     warmth = rng.normal(0, 0.08)
     gain = np.exp(np.array([warmth, rng.normal(0, 0.025), -warmth]))

@@ -13,14 +13,15 @@ import torch
 from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.refinement import DEPTH_STRIDE, SKIN_TO_CENTRE
 from transpose_ros.perception.species import SPECIES
-from transpose_ros.training.augment import reframed, relit, smooth_noise
+from transpose_ros.training.augment import reframed, relit, smooth_noise, unripened
 from transpose_ros.training.cutouts import Cutouts
-from transpose_ros.training.photos import Photo, read_boxed, read_unboxed
+from transpose_ros.training.photos import LABELS, Photo, read_boxed, read_unboxed
 from transpose_ros.training.renders import read_renders
 from transpose_ros.training.sample import Sample, Targets
 
-SHARES = {"render": 0.27, "boxed": 0.41, "pasted": 0.19, "empty": 0.11, "unboxed": 0.02}
+SHARES = {"render": 0.27, "boxed": 0.45, "pasted": 0.16, "empty": 0.11, "unboxed": 0.01}
 CROP, LARGE_CROP, FRAME = (256, 256), (384, 384), (640, 480)
+_UNRIPE_ORANGES = 0.45
 _USUAL_FOCAL = 600.0  # pixels; a photo's is unknown, and matters only for the step from a fruit's centre to its skin
 
 
@@ -74,7 +75,8 @@ class Mix:
         else:
             sample = reframed(getattr(self, source).draw(rng), width, height, rng)
         depth = _depth_from_sizes(sample) if sample.depth is None else sample.depth
-        return replace(sample, rgb=relit(sample.rgb, rng), depth=depth)
+        unripe = set(sample.fruits.label) == {LABELS["orange"]} and rng.random() < _UNRIPE_ORANGES
+        return replace(sample, rgb=relit(unripened(sample.rgb, rng) if unripe else sample.rgb, rng), depth=depth)
 
     def _backdrop(self, width: int, height: int, rng: np.random.Generator) -> Sample:
         if self.empty.photos and rng.random() < 0.75:

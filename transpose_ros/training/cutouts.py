@@ -13,6 +13,7 @@ from transpose_ros.training.photos import LABELS, size_of_outline
 from transpose_ros.training.sample import Sample, Targets
 
 OTHER = -1
+_REPLICAS = 0.2  # share made smooth and of one colour, like the plastic fruit that arms are first tried on
 _GREEN_ON_THE_TREE = LABELS["avocado"]  # shops sell them dark, and shops are where the cut-outs come from
 
 
@@ -40,7 +41,7 @@ class Cutouts:
         typical = log_uniform(rng, 20, min(height, width) * 0.95)
         favourite = rng.choice(list(self.images))
         spot = rng.uniform(0.15, 0.85, 2) * (width, height)
-        things = []
+        things: list[tuple[int, float, np.ndarray]] = []
         for _ in range(rng.integers(1, 2 + min(int(1.3 * np.sqrt(height * width) / typical), 9))):
             label = rng.choice([favourite, rng.choice(list(self.images)), OTHER], p=(0.55, 0.2, 0.25))
             patch = self._patch(label, typical * log_uniform(rng, 0.8, 1.25), scene.rgb, rng)
@@ -71,7 +72,7 @@ class Cutouts:
         """A turned, scaled and relit cut-out. With no others to hand, a fruit's outline filled with the scene."""
         pool = self.images.get(label) or self.images[rng.choice(list(self.images))]
         source = pool[rng.integers(len(pool))]
-        colour = source[..., :3].astype(np.float32)
+        colour: np.ndarray = source[..., :3].astype(np.float32)
         if label == OTHER and (OTHER not in self.images or rng.random() < 0.12):
             colour = cv2.resize(scene[::-1], source.shape[1::-1]) * rng.uniform(0.5, 1.5, 3).astype(np.float32)
         if label == _GREEN_ON_THE_TREE and rng.random() < 0.65:
@@ -79,6 +80,10 @@ class Cutouts:
             shade = (shade / (shade[source[..., 3] > 127].mean() + 1)) ** rng.uniform(0.4, 0.9)
             green = np.array([rng.uniform(0.45, 0.88), 1, rng.uniform(0.15, 0.6)], np.float32) * rng.uniform(65, 160)
             colour = shade * green + np.maximum(shade - 1.25, 0) * 90
+        elif rng.random() < _REPLICAS:
+            shade = cv2.medianBlur(source[..., :3].max(axis=2), 5)[..., None]
+            paint = np.median(colour[::3, ::3][source[::3, ::3, 3] > 127], axis=0) + 1
+            colour = shade * (paint / paint.max()) ** rng.uniform(1, 1.7)
         colour *= smooth_noise(rng, colour.shape, 2, 0.22) * log_uniform(rng, 0.6, 1.25)
         source = np.dstack([colour.clip(0, 255).astype(np.uint8), source[..., 3]])
 

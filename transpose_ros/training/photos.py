@@ -39,8 +39,8 @@ class Photo:
 def size_of_outline(label: int, diameter_by_area: float) -> float:
     """A fruit's apparent size from the disc with its outline's area, taking it to be seen roughly from the side."""
     species = SPECIES[label]
-    # A banana fills far less of its extents than an ellipse does; its side view has 1.3 times the sphere's area.
-    area = species.extents[0] * (0.8 * species.extents[2] + 0.2 * species.extents[1]) if species.symmetric else 1.3
+    # A banana is no ellipse. From the side, renders of it cover 1.7 times the area of its sphere.
+    area = species.extents[0] * (0.7 * species.extents[2] + 0.3 * species.extents[1]) if species.symmetric else 1.7
     return diameter_by_area / area**0.5
 
 
