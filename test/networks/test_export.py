@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+import torch
+
+from transpose_ros.networks.export import Deployed
+from transpose_ros.networks.staging import staged_model
+from transpose_ros.networks.weights import load_weights
+from transpose_ros.perception.errors import InputError
+from transpose_ros.perception.model import GRAPH, shipped_model
+from transpose_ros.perception.runtime import Outputs, Runtime
+
+
+def test_the_shipped_graph_agrees_with_the_shipped_weights_in_pytorch(first_frame):
+    with torch.no_grad():
+        expected = Deployed(load_weights(shipped_model())[0])(torch.from_numpy(first_frame.rgb)[None])
+    actual = Runtime(shipped_model() / GRAPH, "cpu").run(first_frame.rgb)
+    assert actual.scores[:5].max(axis=1).min() > 0.3
+    for name, ours, theirs in zip(Outputs._fields, actual, expected, strict=True):
+        # Rounding can reorder the empty queries, whose scores are all but equal.
+        np.testing.assert_allclose(ours[:10], theirs[:10], rtol=1e-3, atol=2e-3, err_msg=name)
+
+
+def test_the_shipped_graph_holds_no_paths():
+    assert b"site-packages" not in (shipped_model() / GRAPH).read_bytes()
+
+
+def write(out, text, overwrite=False):
+    with staged_model(out, overwrite) as folder:
+        (folder / "manifest.json").write_text(text)
+        if text == "fails":
+            raise KeyboardInterrupt
+
+
+def test_a_model_is_replaced_only_when_asked_and_only_whole(tmp_path):
+    out = tmp_path / "model"
+    write(out, "first")
+    with pytest.raises(InputError, match="--overwrite"):
+        write(out, "second")
+    with pytest.raises(KeyboardInterrupt):
+        write(out, "fails", overwrite=True)
+    assert (out / "manifest.json").read_text() == "first"
+    write(out, "third", overwrite=True)
+    assert (out / "manifest.json").read_text() == "third"
+    assert list(tmp_path.iterdir()) == [out]
+
+
+def test_a_folder_with_other_files_is_never_replaced(tmp_path):
+    write(tmp_path / "model", "first")
+    (tmp_path / "model/notes.txt").write_text("mine")
+    with pytest.raises(InputError, match="not a model's"):
+        write(tmp_path / "model", "second", overwrite=True)
+    assert (tmp_path / "model/notes.txt").read_text() == "mine"
