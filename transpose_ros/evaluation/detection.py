@@ -14,6 +14,7 @@ from transpose_ros.training.photos import Photo
 
 SMALLEST_SIDE = 16  # pixels; smaller fruit are out of an arm's reach
 _LEAST_IOU = 0.5
+_F1_SLACK = 0.02
 
 
 def match(seen: Sightings, labels: np.ndarray, boxes: np.ndarray) -> np.ndarray:
@@ -49,8 +50,10 @@ class Curve:
 
     @property
     def best(self) -> int:
-        """The index with the highest F1."""
-        return int(np.argmax(self.precision * self.recall / (self.precision + self.recall + 1e-9)))
+        """The middle of the indices whose F1 is near the highest. The top is flat, so its very peak is chance."""
+        f1 = 2 * self.precision * self.recall / (self.precision + self.recall + 1e-9)
+        plateau = np.flatnonzero(f1 >= f1.max() - _F1_SLACK)
+        return int(plateau[len(plateau) // 2])
 
 
 def photo_curve(estimator: PoseEstimator, photos: Iterable[Photo]) -> Curve:

@@ -7,7 +7,8 @@ import numpy as np
 
 from transpose_ros.perception.errors import InputError
 
-SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".hdr")
+OPAQUE = 200  # alpha above which a cut-out's pixel is free of its old surround
 
 
 def read_image(path: str | Path, flags: int) -> np.ndarray:
@@ -26,6 +27,16 @@ def read_rgb(path: str | Path) -> np.ndarray:
     return cv2.cvtColor(read_image(path, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
 
 
+def read_cutout(path: Path) -> np.ndarray:
+    """RGBA bytes."""
+    image = read_image(path, cv2.IMREAD_UNCHANGED)
+    if image.shape[2:] != (4,) or image.dtype != np.uint8:
+        raise InputError(f"{path} is not a cut-out: it needs 8 bits a channel and an alpha channel")
+    if image[..., 3].max() <= OPAQUE:
+        raise InputError(f"{path} has no opaque pixel")
+    return cv2.cvtColor(image, cv2.COLOR_BGRA2RGBA)
+
+
 def write_rgb(path: str | Path, rgb: np.ndarray) -> None:
     try:
         Path(path).write_bytes(cv2.imencode(Path(path).suffix, cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))[1].tobytes())
@@ -33,5 +44,5 @@ def write_rgb(path: str | Path, rgb: np.ndarray) -> None:
         raise InputError(f"{path}: cannot write the image: {error}") from error
 
 
-def images_in(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
+def images_in(folder: Path, pattern: str = "*") -> list[Path]:
+    return sorted(path for path in folder.rglob(pattern) if path.suffix.lower() in SUFFIXES)

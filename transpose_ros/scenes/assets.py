@@ -10,12 +10,11 @@ import numpy as np
 import trimesh
 
 from transpose_ros.perception.errors import InputError
+from transpose_ros.perception.images import OPAQUE, images_in, read_cutout, read_image, read_rgb
 from transpose_ros.perception.species import SPECIES
 from transpose_ros.scenes.grids import revolve, unit
 from transpose_ros.scenes.rays import Tracer
-from transpose_ros.scenes.textures import OPAQUE, TILE
-
-_PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".hdr"}
+from transpose_ros.scenes.textures import TILE
 
 
 @dataclass(frozen=True)
@@ -31,19 +30,19 @@ class Assets:
         found = cls({species.name: [] for species in SPECIES})
         if assets and not any((assets / name).is_dir() for name in ("meshes", "foliage", "hdri")):
             raise InputError(f"{assets} has none of the folders meshes, foliage and hdri")
-        if backgrounds and not _pictures(backgrounds):
+        if backgrounds and not images_in(backgrounds):
             raise InputError(f"{backgrounds} is not a folder with pictures in it")
-        if peel and not any(_pictures(peel / name) for name in found.peel):
+        if peel and not any(images_in(peel / name) for name in found.peel):
             raise InputError(f"{peel} has no pictures in folders named {', '.join(found.peel)}")
         if backgrounds:
-            found.photos.extend(_pictures(backgrounds))
+            found.photos.extend(images_in(backgrounds))
         if assets:
-            found.photos.extend(_pictures(assets / "hdri"))
-            found.bark.extend(cv2.resize(read_photo(p), TILE[::-1]) for p in _pictures(assets / "foliage", "bark*"))
-            found.twigs.extend(map(_read_cutout, _pictures(assets / "foliage", "leaves*")))
+            found.photos.extend(images_in(assets / "hdri"))
+            found.bark.extend(cv2.resize(read_photo(p), TILE[::-1]) for p in images_in(assets / "foliage", "bark*"))
+            found.twigs.extend(map(read_cutout, images_in(assets / "foliage", "leaves*")))
         for name, textures in found.peel.items():
             if peel:
-                textures.extend(_cutout_peel(_read_cutout(path)) for path in _pictures(peel / name))
+                textures.extend(_cutout_peel(read_cutout(path)) for path in images_in(peel / name))
             if assets:
                 # A scan has no light baked in and covers the whole fruit, so it is worth several cut-outs.
                 textures.extend([_scan_peel(path) for path in sorted(assets.glob(f"meshes/polyhaven_{name}.glb"))] * 10)
@@ -53,29 +52,9 @@ class Assets:
 def read_photo(path: Path) -> np.ndarray:
     """RGB bytes. An HDR map is exposed for its median."""
     if path.suffix.lower() != ".hdr":
-        return cv2.cvtColor(_read(path, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
-    radiance = _read(path, cv2.IMREAD_UNCHANGED)[..., ::-1]
+        return read_rgb(path)
+    radiance = read_image(path, cv2.IMREAD_UNCHANGED)[..., ::-1]
     return (255 * np.sqrt(radiance / (radiance + 4 * np.median(radiance) + 1e-9))).astype(np.uint8)
-
-
-def _pictures(folder: Path, pattern: str = "*") -> list[Path]:
-    return sorted(path for path in folder.rglob(pattern) if path.suffix.lower() in _PICTURE_SUFFIXES)
-
-
-def _read(path: Path, flags: int) -> np.ndarray:
-    picture = cv2.imread(str(path), flags)
-    if picture is None:
-        raise InputError(f"{path} cannot be read as a picture")
-    return picture
-
-
-def _read_cutout(path: Path) -> np.ndarray:
-    picture = _read(path, cv2.IMREAD_UNCHANGED)
-    if picture.shape[2:] != (4,) or picture.dtype != np.uint8:
-        raise InputError(f"{path} is not a cut-out: it needs 8 bits a channel and an alpha channel")
-    if not (picture[..., 3] > OPAQUE).any():
-        raise InputError(f"{path} has no opaque pixel")
-    return cv2.cvtColor(picture, cv2.COLOR_BGRA2RGBA)
 
 
 def _cutout_peel(cutout: np.ndarray) -> np.ndarray:

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from transpose_ros.perception.images import OPAQUE
 from transpose_ros.scenes.chance import log_uniform, pick
 
 TILE = (256, 512)  # rows and columns of every texture
-OPAQUE = 200  # alpha above which a cut-out's pixel is free of its old surround
 WHITE = np.full((*TILE, 3), 255, np.uint8)
 
 

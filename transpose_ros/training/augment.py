@@ -3,15 +3,12 @@
 import cv2
 import numpy as np
 
+from transpose_ros.scenes.chance import log_uniform
 from transpose_ros.training.sample import Sample
 
 _SMALLEST_FRUIT = 18  # pixels
 _ZOOM = (0.3, 3.0)
 _CLOSE_UPS = 0.15
-
-
-def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
 def smooth_noise(rng: np.random.Generator, shape: tuple[int, ...], cells: int, spread: float) -> np.ndarray:
@@ -43,8 +40,9 @@ def reframed(sample: Sample, width: int, height: int, rng: np.random.Generator, 
 
 
 def unripened(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Turn what is orange to yellow or green, as oranges on a tree often are. Shape must then tell them from lemons."""
-    shift = rng.uniform(3, 10) if rng.random() < 0.7 else rng.uniform(10, 38)  # in OpenCV's units of 2 degrees
+    """Turn what is orange to amber or green, as oranges on a tree often are."""
+    # In OpenCV's units of 2 degrees. The gap is a lemon's yellow: with oranges there, lemons are called oranges.
+    shift = rng.uniform(2, 7) if rng.random() < 0.75 else rng.uniform(24, 38)
     hue, saturation, value = cv2.split(cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV))
     hues = np.arange(256)
     orange = np.interp(hues, [0, 3, 20, 32], [0.5, 1, 1, 0])

@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from transpose_ros.perception.errors import InputError
-from transpose_ros.perception.images import images_in, read_image
-from transpose_ros.training.augment import log_uniform, smooth_noise
+from transpose_ros.perception.images import images_in, read_cutout
+from transpose_ros.scenes.chance import log_uniform
+from transpose_ros.training.augment import smooth_noise
 from transpose_ros.training.photos import LABELS, size_of_outline
 from transpose_ros.training.sample import Sample, Targets
 
@@ -31,7 +32,7 @@ class Cutouts:
             if not paths:
                 raise InputError(f"{folder}: holds no cut-outs in folders named {', '.join(LABELS)} or other")
             for label, path in paths:
-                self.images.setdefault(label, []).append(_read_rgba(path))
+                self.images.setdefault(label, []).append(_trimmed(path))
 
     def pasted(self, scene: Sample, rng: np.random.Generator) -> Sample:
         """Paste a few things of about one size on a scene that holds no fruit, and hide parts of them."""
@@ -101,13 +102,13 @@ class Cutouts:
         return cv2.warpAffine(source, matrix, (side, side))
 
 
-def _read_rgba(path: Path) -> np.ndarray:
-    image = read_image(path, cv2.IMREAD_UNCHANGED)
-    if image.ndim != 3 or image.shape[2] != 4 or image.dtype != np.uint8 or image[..., 3].max() < 128:
-        raise InputError(f"{path}: a cut-out must be an 8-bit image with an alpha channel that shows something")
+def _trimmed(path: Path) -> np.ndarray:
+    image = read_cutout(path)
     # A cut-out's rim holds some of its old background, which would give the pasting away.
     image[..., 3] = cv2.erode(image[..., 3], np.ones((3, 3), np.uint8), borderValue=0)
-    return cv2.cvtColor(image, cv2.COLOR_BGRA2RGBA)
+    if image[::3, ::3, 3].max() < 128:
+        raise InputError(f"{path}: the cut-out is too thin to paste")
+    return image
 
 
 def _blend(
