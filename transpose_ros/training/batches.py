@@ -19,7 +19,7 @@ from transpose_ros.training.photos import LABELS, Photo, read_boxed, read_unboxe
 from transpose_ros.training.renders import read_renders
 from transpose_ros.training.sample import Sample, Targets
 
-SHARES = {"render": 0.27, "boxed": 0.45, "pasted": 0.16, "empty": 0.11, "unboxed": 0.01}
+SHARES = {"render": 0.27, "boxed": 0.42, "pasted": 0.16, "empty": 0.14, "unboxed": 0.01}
 CROP, LARGE_CROP, FRAME = (256, 256), (384, 384), (640, 480)
 _UNRIPE_ORANGES = 0.3
 _USUAL_FOCAL = 600.0  # pixels; a photo's is unknown, and matters only for the step from a fruit's centre to its skin
