@@ -6,7 +6,7 @@ import pytest
 from sensor_msgs.msg import CompressedImage, Image
 
 from transpose_ros.perception.errors import InputError
-from transpose_ros.ros.image import decode, decode_compressed
+from transpose_ros.ros.image import decode, decode_compressed, decode_depth
 
 R, G, B = COLOUR = (200, 90, 30)
 YUV = (116, 85, 181)  # the same colour in BT.601, video range
@@ -17,7 +17,7 @@ def message(encoding, tile, padding=0, dtype="u1"):
     rows = np.tile(np.array(tile, dtype), (2, 3)).view(np.uint8)
     rows = np.pad(rows, ((0, 0), (0, padding)), constant_values=255)
     data = array.array("B", rows.tobytes())
-    return Image(height=4, width=6, encoding=encoding, step=rows.shape[1], data=data, is_bigendian=int(dtype == ">u2"))
+    return Image(height=4, width=6, encoding=encoding, step=rows.shape[1], data=data, is_bigendian=int(">" in dtype))
 
 
 TILES = {
@@ -99,3 +99,25 @@ def test_a_compressed_image_is_read_by_its_content(extension):
 def test_a_cut_off_compressed_image_is_refused(extension, keep):
     with pytest.raises(InputError, match="cut off"):
         decode_compressed(compressed(extension, keep))
+
+
+@pytest.mark.parametrize("padding", [0, 3])
+@pytest.mark.parametrize(
+    ("encoding", "dtype", "values", "metres"),
+    [
+        ("16UC1", "<u2", [500, 0], [0.5, 0]),
+        ("16UC1", ">u2", [500, 65535], [0.5, 65.535]),
+        ("32FC1", "<f4", [0.5, np.nan], [0.5, np.nan]),
+        ("32FC1", ">f4", [0.5, np.inf], [0.5, np.inf]),
+    ],
+)
+def test_the_depth_encoding_sets_the_unit(encoding, dtype, values, metres, padding):
+    depth = decode_depth(message(encoding, [values] * 2, padding, dtype))
+    assert depth.dtype == np.float32
+    np.testing.assert_allclose(depth, np.tile(metres, (4, 3)), rtol=1e-6)
+
+
+@pytest.mark.parametrize(("encoding", "words"), [("mono8", "16UC1 and 32FC1"), ("32FC1", "a row needs 24 bytes")])
+def test_a_bad_depth_image_is_refused(encoding, words):
+    with pytest.raises(InputError, match=words):
+        decode_depth(message(encoding, [[1, 1]] * 2))

@@ -1,4 +1,4 @@
-"""Image messages to RGB arrays. Any object with the message's fields will do, such as one read from a bag."""
+"""Image messages to arrays. Any object with the message's fields will do, such as one read from a bag."""
 
 from __future__ import annotations
 
@@ -41,6 +41,7 @@ ENCODINGS = {
     **dict.fromkeys(("yuyv", "yuv422_yuy2"), Encoding(2, 1, cv2.COLOR_YUV2RGB_YUY2)),
     **dict.fromkeys(("uyvy", "yuv422"), Encoding(2, 1, cv2.COLOR_YUV2RGB_UYVY)),
 }
+_DEPTH_ENCODINGS = {"16UC1": ("u2", 0.001), "32FC1": ("f4", 1.0)}  # the type, and metres per unit
 
 _JPEG_START, _JPEG_SCAN, _JPEG_END = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
 
@@ -50,20 +51,11 @@ def decode(image: Image) -> np.ndarray:
     if image.encoding not in ENCODINGS:
         raise InputError(f"cannot read the encoding '{image.encoding}'; the known ones are {', '.join(ENCODINGS)}")
     channels, channel_bytes, conversion = ENCODINGS[image.encoding]
-    height, width, row_bytes = image.height, image.width, image.width * channels * channel_bytes
-    what = f"the {width}x{height} {image.encoding} image"
-    if not width or not height:
-        raise InputError(f"{what} is empty")
-    if image.step < row_bytes:
-        raise InputError(f"{what} has step {image.step}, but a row needs {row_bytes} bytes")
-    if len(image.data) != image.step * height:
-        raise InputError(f"{what} has {len(image.data)} bytes, but step * height is {image.step * height}")
-    if channels == 2 and width % 2:
-        raise InputError(f"{what} has an odd width, but its pixels come in pairs")
-
-    rows = np.frombuffer(image.data, np.uint8).reshape(height, image.step)[:, :row_bytes]
+    rows = _rows(image, channels * channel_bytes)
+    if channels == 2 and image.width % 2:
+        raise InputError(f"{_name(image)} has an odd width, but its pixels come in pairs")
     high_byte = 0 if image.is_bigendian else -1
-    pixels = np.ascontiguousarray(rows.reshape(height, width, channels, channel_bytes)[..., high_byte])
+    pixels = np.ascontiguousarray(rows.reshape(image.height, image.width, channels, channel_bytes)[..., high_byte])
     return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
 
 
@@ -78,3 +70,29 @@ def decode_compressed(image: CompressedImage) -> np.ndarray:
     if bgr is None:
         raise InputError(f"the compressed image ('{image.format}') is cut off, or is no JPEG, PNG or TIFF")
     return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+
+
+def decode_depth(image: Image) -> np.ndarray:
+    """z in metres as float32 (H, W). Holes stay as they came: zero, NaN or infinity."""
+    if image.encoding not in _DEPTH_ENCODINGS:
+        known = " and ".join(_DEPTH_ENCODINGS)
+        raise InputError(f"cannot read the depth encoding '{image.encoding}'; the known ones are {known}")
+    kind, unit = _DEPTH_ENCODINGS[image.encoding]
+    dtype = np.dtype(kind).newbyteorder(">" if image.is_bigendian else "<")
+    return np.ascontiguousarray(_rows(image, dtype.itemsize)).view(dtype).astype(np.float32) * np.float32(unit)
+
+
+def _rows(image: Image, pixel_bytes: int) -> np.ndarray:
+    """Each row's bytes, without its padding."""
+    what, row_bytes, size = _name(image), image.width * pixel_bytes, image.step * image.height
+    if not image.width or not image.height:
+        raise InputError(f"{what} is empty")
+    if image.step < row_bytes:
+        raise InputError(f"{what} has step {image.step}, but a row needs {row_bytes} bytes")
+    if len(image.data) != size:
+        raise InputError(f"{what} has {len(image.data)} bytes, but step * height is {size}")
+    return np.frombuffer(image.data, np.uint8).reshape(image.height, image.step)[:, :row_bytes]
+
+
+def _name(image: Image) -> str:
+    return f"the {image.width}x{image.height} {image.encoding} image"
