@@ -38,5 +38,5 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/.extras: $(PACKAGING) | .venv/.ros
-	$(BIN)/pip install --quiet --editable '.[render,train,dev]'
+	$(BIN)/pip install --quiet --editable '.[recordings,render,train,dev]'
 	@touch $@ .venv/.runtime
