@@ -8,13 +8,15 @@ if TYPE_CHECKING:
     from transpose_ros.perception.errors import InputError
     from transpose_ros.perception.estimator import PoseEstimator
     from transpose_ros.perception.fruit import Fruit, Observation
+    from transpose_ros.perception.tracking.tracker import FruitTracker
 
-__all__ = ["Camera", "Fruit", "InputError", "Observation", "PoseEstimator"]
+__all__ = ["Camera", "Fruit", "FruitTracker", "InputError", "Observation", "PoseEstimator"]
 _HOMES = {
     "Camera": "camera",
     "InputError": "errors",
     "PoseEstimator": "estimator",
     "Fruit": "fruit",
+    "FruitTracker": "tracking.tracker",
     "Observation": "fruit",
 }
 

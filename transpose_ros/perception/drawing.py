@@ -14,6 +14,7 @@ _COLOURS = {
     "orange": (255, 160, 40),
     "lemon": (240, 240, 40),
 }
+_READY = (0, 255, 255)
 _AXIS_COLOURS = ((255, 0, 0), (0, 255, 0), (40, 110, 255))  # x, y, z as in RViz
 
 
@@ -21,24 +22,42 @@ def colour(label: str) -> tuple[int, int, int]:
     return _COLOURS.get(label, (255, 255, 255))
 
 
-def annotate(rgb: np.ndarray, fruits: list[Fruit], camera: Camera) -> np.ndarray:
-    """A copy with each fruit's box, class, score, range and axes. Blue points to the stem."""
+def annotate(rgb: np.ndarray, fruits: list[Fruit], camera: Camera, camera_pose: np.ndarray | None = None) -> np.ndarray:
+    """A copy with each fruit's box, class, score, range and axes, and what the tracker says. Blue points to the stem.
+
+    `camera_pose` is the optical frame in the frame of the fruit.
+    """
     picture = rgb.copy()
+    pose = np.eye(4) if camera_pose is None else camera_pose
     height, width = picture.shape[:2]
     camera = camera.resized(width, height)
     scale = max(height, width, 480) / 640
-    line, font = max(round(scale), 1), cv2.FONT_HERSHEY_SIMPLEX
+    line = max(round(scale), 1)
     for fruit in reversed(fruits):  # the nearest ends up on top
+        if fruit.unseen_for:
+            continue
         x0, y0, x1, y1 = map(round, fruit.box)
-        cv2.rectangle(picture, (x0, y0), (x1, y1), colour(fruit.label), line)
-        tips = fruit.position + Rotation.from_quat(fruit.orientation).as_matrix().T * fruit.size[:, None] / 2
-        centre, *ends = camera.project(np.vstack([fruit.position, tips])).clip(-1e5, 1e5).round().astype(int).tolist()
+        paint = _READY if fruit.ready else colour(fruit.label)
+        cv2.rectangle(picture, (x0, y0), (x1, y1), paint, line * (1 + fruit.ready))
+        position = (fruit.position - pose[:3, 3]) @ pose[:3, :3]
+        tips = position + Rotation.from_quat(fruit.orientation).as_matrix().T @ pose[:3, :3] * fruit.size[:, None] / 2
+        centre, *ends = camera.project(np.vstack([position, tips])).clip(-1e5, 1e5).round().astype(int).tolist()
         for tip, end, axis_colour in zip(tips, ends, _AXIS_COLOURS, strict=True):
             if tip[2] > 0:
                 cv2.line(picture, centre, end, axis_colour, 2 * line, cv2.LINE_AA)
-        text = f"{fruit.label} {fruit.score:.2f} {np.linalg.norm(fruit.position):.2f} m"
-        (text_width, text_height), below = cv2.getTextSize(text, font, 0.4 * scale, line)
-        left, top = max(min(x0, width - text_width), 0), max(y0 - text_height - below, 0)
-        cv2.rectangle(picture, (left, top), (left + text_width, top + text_height + below), colour(fruit.label), -1)
-        cv2.putText(picture, text, (left, top + text_height), font, 0.4 * scale, (0, 0, 0), line, cv2.LINE_AA)
+        lines = [f"{fruit.label} {fruit.score:.2f} {np.linalg.norm(position):.2f} m"]
+        if fruit.id is not None:
+            lines.append(f"#{fruit.id} {fruit.holdup or 'ready'}")
+        _caption(picture, lines, x0, y0, paint, scale)
     return picture
+
+
+def _caption(picture: np.ndarray, lines: list[str], x: int, y: int, paint: tuple[int, int, int], scale: float) -> None:
+    font = cv2.FONT_HERSHEY_SIMPLEX, 0.4 * scale
+    line = max(round(scale), 1)
+    for row, text in enumerate(lines):
+        (width, height), below = cv2.getTextSize(text, *font, line)
+        left = max(min(x, picture.shape[1] - width), 0)
+        top = max(y - len(lines) * (height + below), 0) + row * (height + below)
+        cv2.rectangle(picture, (left, top), (left + width, top + height + below), paint, -1)
+        cv2.putText(picture, text, (left, top + height), *font, (0, 0, 0), line, cv2.LINE_AA)

@@ -18,6 +18,7 @@ class Observation:
     visible: float  # the share that is neither hidden nor past the image's edge
     range: float | None = None  # to the centre, where a depth image measured it
     range_spread: float | None = None
+    cut: bool = False  # whether its outline runs past the image's edge or behind the gripper
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,4 +33,6 @@ class Fruit:
     size: np.ndarray  # (3,), its extents along its own axes
     observation: Observation
     id: int | None = None
-    ready: bool = False  # whether a gripper can go there now, which one view cannot establish
+    ready: bool = False  # whether a gripper can go there now, which only the tracker can establish
+    holdup: str = "not tracked"  # why it is not ready; empty if it is
+    unseen_for: float = 0.0  # seconds; above 0, its box and observation are from an earlier image

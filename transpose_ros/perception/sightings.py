@@ -14,6 +14,7 @@ from transpose_ros.perception.model import SpreadScales
 from transpose_ros.perception.runtime import Outputs
 
 _SAME_FRUIT_IOU = 0.6
+_AT_THE_EDGE = 0.03  # diameters
 _UNIFORM_AXIS_VARIANCE = (np.pi**2 - 4) / 4  # about each of two axes, for a direction that could be any
 
 
@@ -27,6 +28,7 @@ class Sightings(NamedTuple):
     half_angles: np.ndarray
     half_angle_spreads: np.ndarray  # as shares
     visible: np.ndarray
+    cut: np.ndarray  # whether its box reaches the image's edge
     axes: np.ndarray  # (N, 3)
     axis_spreads: np.ndarray
     bends: np.ndarray  # (N, 3)
@@ -57,6 +59,7 @@ def sight(outputs: Outputs, zoom: np.ndarray, camera: Camera, min_score: float, 
     bearings = camera.rays(centres)
     angles = half_angles(camera, centres, kept.sizes / np.sqrt(zoom.prod()))
     frames = ray_frames(bearings)
+    margins = (1 + _AT_THE_EDGE * kept.sizes[:, None]) / np.tile(zoom, 2)
     # A density that falls as exp(-k * angle) has a variance of 3 / k^2 about each axis, until it fills the sphere.
     turn_spreads = scales.axis / np.sqrt(kept.concentrations**2 / 3 + 1 / _UNIFORM_AXIS_VARIANCE)
     sightings = Sightings(
@@ -67,6 +70,7 @@ def sight(outputs: Outputs, zoom: np.ndarray, camera: Camera, min_score: float, 
         half_angles=angles,
         half_angle_spreads=scales.size * kept.spreads[:, 1],
         visible=kept.visible,
+        cut=(np.hstack([boxes[keep, :2], (camera.width, camera.height) - boxes[keep, 2:]]) < margins).any(axis=1),
         axes=_turned(frames, kept.axes),
         axis_spreads=turn_spreads[:, 0],
         bends=_turned(frames, kept.bends),

@@ -1,0 +1,38 @@
+"""The whole way of one image, for the node, recordings and benchmarks alike."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from transpose_ros.perception.camera import Camera
+from transpose_ros.perception.errors import InputError
+from transpose_ros.perception.estimator import PoseEstimator
+from transpose_ros.perception.fruit import Fruit
+from transpose_ros.perception.mask import GripperMask
+from transpose_ros.perception.tracking.tracker import FruitTracker
+
+
+@dataclass
+class Pipeline:
+    estimator: PoseEstimator
+    tracker: FruitTracker
+    mask: GripperMask | None = None
+
+    def __post_init__(self) -> None:
+        known = [each.name for each in self.estimator.manifest.species]
+        if unknown := set(self.tracker.settings.diameters) - set(known):
+            raise InputError(f"diameters names {', '.join(sorted(unknown))}, but the classes are {', '.join(known)}")
+
+    def process(
+        self,
+        rgb: np.ndarray,
+        camera: Camera,
+        stamp: float,
+        camera_pose: np.ndarray | None = None,
+        depth: np.ndarray | None = None,
+    ) -> list[Fruit]:
+        """The arguments are those of `PoseEstimator.estimate` and `FruitTracker.update`."""
+        fruits = self.estimator.estimate(rgb, camera, depth)
+        if self.mask:
+            fruits = self.mask.clear(fruits, rgb.shape[1], rgb.shape[0])
+        return self.tracker.update(fruits, camera_pose, stamp)

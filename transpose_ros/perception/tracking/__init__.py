@@ -1,0 +1,1 @@
+"""Many views of each fruit, from a camera whose motion is known."""

@@ -1,0 +1,65 @@
+"""From beliefs to metres. The size prior enters here, afresh at each image, and so counts once."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from transpose_ros.perception.fruit import Fruit
+from transpose_ros.perception.tracking.beliefs import PLACE, SCALE
+from transpose_ros.perception.tracking.views import Views
+
+_SCALES = (0.2, 5.0)  # a fruit that moves can seem to have any size, even a negative one
+
+
+class Estimates(NamedTuple):
+    positions: np.ndarray  # (N, 3)
+    diameters: np.ndarray
+    covariances: np.ndarray  # (N, 4, 4), of the position and the log diameter
+    measured: np.ndarray  # (N, 4, 4), the same without the size prior
+
+
+def estimate(beliefs: np.ndarray, weights: np.ndarray, typical: np.ndarray, spreads: np.ndarray) -> Estimates:
+    """`weights` are those of the stamp offsets. The prior has the diameters `typical`, and `spreads` as shares."""
+    guesses, unit = beliefs["mean"][:, : SCALE + 1], beliefs["unit"]
+    mean = guesses @ weights
+    apart = guesses - mean[..., None]
+    measured = beliefs["covariance"][:, : SCALE + 1, : SCALE + 1] + apart * weights @ apart.swapaxes(1, 2)
+
+    prior, column = unit / typical, measured[:, SCALE]
+    variance, prior_variance = column[:, SCALE], (spreads * prior) ** 2
+    # The prior may be wrong for this crop, so it gives way to a sharper measurement faster than a Gaussian would.
+    weight = 1 / (variance + prior_variance * (1 + prior_variance / variance))
+    mean += column * (weight * (prior - mean[:, SCALE]))[:, None]
+    shrink = 2 * weight - weight**2 * (variance + prior_variance)
+    fused = measured - column[:, None] * column[..., None] * shrink[:, None, None]
+
+    scales = mean[:, SCALE].clip(*_SCALES)
+    diameters = unit / scales
+    ways = mean[:, PLACE] * diameters[:, None]
+    slopes = np.zeros_like(measured)
+    slopes[:, PLACE, PLACE] = diameters[:, None, None] * np.eye(3)
+    slopes[:, PLACE, SCALE], slopes[:, SCALE, SCALE] = -ways / scales[:, None], -1 / scales
+    turned = slopes.swapaxes(1, 2)
+    return Estimates(beliefs["origin"] + ways, diameters, slopes @ fused @ turned, slopes @ measured @ turned)
+
+
+def from_one_view(fruits: Sequence[Fruit], views: Views, priors: np.ndarray, sized: np.ndarray) -> Estimates:
+    """The fruit as they came, but at the crop's size (N, 2) where that is `sized` and no depth measured their own."""
+    positions, diameters = np.array([f.position for f in fruits]), np.array([f.diameter for f in fruits])
+    covariances = np.zeros((len(fruits), 4, 4))
+    covariances[:, PLACE, PLACE] = [fruit.covariance[:3, :3] for fruit in fruits]
+    has_depth = np.isfinite(views.ranges)
+    covariances[:, SCALE, SCALE] = views.spreads[:, 1] ** 2 + np.where(has_depth, views.range_spreads, 1) ** 2
+    measured = covariances + ~has_depth[:, None, None] * np.eye(4)
+
+    resized = sized & ~has_depth
+    factors = np.where(resized, priors[:, 0] / diameters, 1)
+    positions *= factors[:, None]
+    ranges = np.linalg.norm(positions, axis=1)
+    rays = positions / ranges[:, None]
+    covariances[:, PLACE, PLACE] *= factors[:, None, None] ** 2
+    excess = np.einsum("ni,nij,nj->n", rays, covariances[:, PLACE, PLACE], rays)
+    excess -= ranges**2 * (priors[:, 1] ** 2 + views.spreads[:, 1] ** 2)
+    covariances[:, PLACE, PLACE] -= (resized * excess)[:, None, None] * rays[:, None] * rays[..., None]
+    return Estimates(positions, diameters * factors, covariances, measured)

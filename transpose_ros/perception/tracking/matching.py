@@ -1,0 +1,52 @@
+"""Which fruit in this image is which track."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial import cKDTree
+
+from transpose_ros.perception.orientation import along_and_across
+from transpose_ros.perception.tracking.views import Views
+
+_CANDIDATES = 4
+_GATE = 16.0  # squared spreads
+_MARGIN = 3.0  # a rival match that is no worse by this much makes a match ambiguous
+_SLACK = np.array([0.15, 0.07])  # across and along the ray: what a track's own covariance does not foresee
+_CUT_SLACK = np.array([0.3, 0.22])
+
+
+class Expected(NamedTuple):
+    """How M tracks should look, in the terms of `Views`."""
+
+    reach: np.ndarray  # (M, 3)
+    covariances: np.ndarray  # (M, 3, 3)
+    handicaps: np.ndarray  # added to their costs: a stale or new track gives way to an established one
+
+
+def match(views: Views, expected: Expected) -> tuple[np.ndarray, np.ndarray]:
+    """For each view, the index of its track or -1, and whether that match is beyond doubt."""
+    count = len(views.reach)
+    tracks, sure = np.full(count, -1), np.ones(count, bool)
+    if not count or not len(expected.reach):
+        return tracks, sure
+    lengths = np.linalg.norm(views.reach, axis=1)
+    rays = views.reach / lengths[:, None]
+    directions = expected.reach / np.linalg.norm(expected.reach, axis=1, keepdims=True).clip(1e-9)
+    near = cKDTree(directions).query(rays, range(1, min(_CANDIDATES, len(directions)) + 1))[1]
+
+    across, along = (views.spreads**2 + np.where(views.whole[:, None], _SLACK, _CUT_SLACK) ** 2).T
+    covariances = along_and_across(rays, along * lengths**2, across)[:, None] + expected.covariances[near]
+    misses = views.reach[:, None] - expected.reach[near]
+    distances = np.einsum("nki,nki->nk", misses, np.linalg.solve(covariances, misses[..., None])[..., 0])
+    costs = np.where(distances < _GATE, distances + expected.handicaps[near], np.inf)
+
+    rivals, columns = np.unique(near, return_inverse=True)
+    table = np.full((count, len(rivals)), np.inf)
+    table[np.arange(count)[:, None], columns.reshape(near.shape)] = costs
+    rows, chosen = linear_sum_assignment(np.minimum(table, _GATE + expected.handicaps.max()))
+    rows, chosen = (each[np.isfinite(table[rows, chosen])] for each in (rows, chosen))
+    close = table[rows, chosen, None] + _MARGIN
+    tracks[rows] = rivals[chosen]
+    sure[rows] = (table[rows] < close).sum(axis=1) + (table.T[chosen] < close).sum(axis=1) == 2
+    return tracks, sure

@@ -1,0 +1,78 @@
+"""Tracks as the fruit that users get."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from transpose_ros.perception.fruit import Fruit
+from transpose_ros.perception.tracking.beliefs import CREEP, sway_variance
+from transpose_ros.perception.tracking.crop import MEASURED
+from transpose_ros.perception.tracking.readiness import CONFIRMED, FRESH, holdups
+from transpose_ros.perception.tracking.settings import Settings
+from transpose_ros.perception.tracking.timing import Poses
+
+_LOPSIDED = 0.02  # diameters: how far a fruit's centre lies from where all of its outlines suggest
+_REMEMBERED = 10.0  # seconds for which a fruit out of view is still reported
+_PLAIN_VIEW = 0.3  # radians from the optical axis; every usual lens shows what lies within
+_MOVED = 0.02  # metres or radians
+
+
+def remembered(tracks: np.ndarray, poses: Poses, time: float) -> np.ndarray:
+    """Which tracks to report: those seen now, and well-placed ones that a missed image or the camera's move explains.
+
+    A fruit that vanishes from plain view has been taken or hidden, and an arm should not go there.
+    """
+    unseen = time - tracks["seen"]
+    ways = (tracks["position"] - poses.place) @ poses.rotation
+    plain = np.hypot(ways[:, 0], ways[:, 1]) + tracks["diameter"] / 2 < np.tan(_PLAIN_VIEW) * ways[:, 2]
+    moved = np.linalg.norm(tracks["viewpoint"] - poses.place, axis=1) > _MOVED
+    moved |= np.abs(tracks["turn"] - poses.rotation).max(axis=(1, 2)) > _MOVED
+    explained = (unseen <= FRESH) | ((unseen < _REMEMBERED) & ~plain & (moved | ~tracks["whole"]))
+    placed = (tracks["measured"][:, 3, 3] < (2 * MEASURED) ** 2) & (tracks["sightings"] >= CONFIRMED)
+    kept = (unseen > 0) & explained & placed & ~tracks["carried"]
+    if kept.any():  # but never as the double of a fruit that is seen in its place
+        gaps = np.linalg.norm(tracks["position"][kept, None] - tracks["position"][unseen == 0], axis=2)
+        kept[kept] = gaps.min(axis=1, initial=np.inf) > tracks["diameter"][kept] / 2
+    return kept | (unseen == 0)
+
+
+def report(tracks: np.ndarray, poses: Poses | None, time: float, settings: Settings) -> list[Fruit]:
+    """Nearest to the camera first."""
+    if not len(tracks):
+        return []
+    sources: list[Fruit] = tracks["fruit"].tolist()
+    covariances = np.array([fruit.covariance for fruit in sources])
+    orientations = np.array([fruit.orientation for fruit in sources])
+    measured = tracks["measured"][:, :3, :3]
+    if poses is None:
+        covariances[:, :3, :3] = tracks["covariance"][:, :3, :3]
+    else:
+        variances = sway_variance(settings) + (_LOPSIDED * tracks["diameter"]) ** 2
+        unforeseen = (variances + (CREEP * (time - tracks["placed"])) ** 2)[:, None, None] * np.eye(3)
+        widening, turns = np.maximum(tracks["misfit"], 1)[:, None, None], tracks["turn"]
+        measured = widening * (measured + unforeseen)
+        covariances[:, :3, :3] = widening * (tracks["covariance"][:, :3, :3] + unforeseen)
+        covariances[:, 3:, 3:] = turns @ covariances[:, 3:, 3:] @ turns.swapaxes(1, 2)
+        covariances[:, 3:, 3:] += np.radians(settings.hand_eye_degrees) ** 2 / 3 * np.eye(3)
+        orientations = Rotation.from_matrix(turns @ Rotation.from_quat(orientations).as_matrix()).as_quat()
+
+    positions = tracks["position"].copy()
+    shapes = np.array([fruit.size for fruit in sources]) / [[fruit.diameter] for fruit in sources]
+    columns = zip(
+        sources,
+        tracks["label"].tolist(),
+        positions,
+        orientations,
+        covariances,
+        tracks["diameter"].tolist(),
+        shapes * tracks["diameter"][:, None],
+        tracks["id"].tolist(),
+        holdups(tracks, measured, time, settings),
+        (time - tracks["seen"]).tolist(),
+        strict=True,
+    )
+    fruits = [
+        Fruit(label, seen.score, seen.box, at, turn, spread, diameter, size, seen.observation, n, not why, why, unseen)
+        for seen, label, at, turn, spread, diameter, size, n, why, unseen in columns
+    ]
+    ranges = np.linalg.norm(positions - (0 if poses is None else poses.place), axis=1)
+    return [fruits[index] for index in ranges.argsort(kind="stable")]

@@ -1,0 +1,90 @@
+"""Where the camera was when an image was taken, which is seldom where its stamp says.
+
+The offset between stamps and poses is one of a fixed set of guesses. Every fruit is followed under all of them at once,
+and the guesses are weighted by how well they foretell the images. Unlike a linearised offset, this stays right when the
+camera starts or stops within the offset.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+_STEP = 0.015
+_GRID = _STEP * np.arange(-16, 27)  # seconds by which a stamp is late
+# A late first image was taken before the first pose. Each such guess comes twice: the camera was moving then, or still.
+OFFSETS = np.r_[_GRID, _GRID[_GRID > 0]]
+_WAS_STILL = np.arange(len(OFFSETS)) >= len(_GRID)
+_LOG_PRIOR = -np.abs(OFFSETS) / 0.07 - np.log(2) * (OFFSETS > 0)
+_KEPT = 1.0  # seconds of poses
+_MEMORY = 120.0  # seconds in which old evidence fades
+_WORST = -40.0  # the least log-likelihood of a guess, so that a changed offset is found again
+_INDEPENDENT_FRUIT = 2  # fruit in one image share their wind and calibration, so more add no evidence
+_RULED_OUT = 1e-4
+
+
+class Poses(NamedTuple):
+    """The camera at one image, under each guess of the offset."""
+
+    rotations: np.ndarray  # (guesses, 3, 3)
+    places: np.ndarray  # (guesses, 3)
+    weights: np.ndarray
+
+    @property
+    def rotation(self) -> np.ndarray:
+        return self.rotations[self.weights.argmax()]
+
+    @property
+    def place(self) -> np.ndarray:
+        return self.places[self.weights.argmax()]
+
+
+class Timing:
+    def __init__(self) -> None:
+        self._history = np.empty((0, 8))  # time, position and quaternion
+        self._evidence = np.zeros(len(OFFSETS))
+        self.weights = self.weights_with(0.0)
+
+    def add(self, time: float, pose: np.ndarray) -> None:
+        quaternion = Rotation.from_matrix(pose[:3, :3]).as_quat()
+        if len(self._history):
+            quaternion *= np.copysign(1, quaternion @ self._history[-1, 4:])
+            self._evidence *= np.exp((self._history[-1, 0] - time) / _MEMORY)
+            times = self._history[:, 0]
+            self._history = self._history[max(times.searchsorted(times[-1] - _KEPT) - 1, 0) :]
+        self._history = np.vstack([self._history, [time, *pose[:3, 3], *quaternion]])
+
+    def at(self, time: float) -> Poses:
+        """Interpolated within the history, and carried on at the last speed past its ends."""
+        times, values = self._history[:, 0], self._history[:, 1:]
+        wanted = np.where(_WAS_STILL, np.maximum(time - OFFSETS, times[0]), time - OFFSETS)
+        before = np.clip(times.searchsorted(wanted) - 1, 0, max(len(times) - 2, 0))
+        after = np.minimum(before + 1, len(times) - 1)
+        share = (wanted - times[before]) / np.maximum(times[after] - times[before], 1e-9)
+        poses = values[before] + share[:, None] * (values[after] - values[before])
+        return Poses(Rotation.from_quat(poses[:, 3:]).as_matrix(), poses[:, :3], self.weights)
+
+    def weights_with(self, evidence: np.ndarray | float) -> np.ndarray:
+        logs = _LOG_PRIOR + self._evidence + evidence
+        weights = np.exp(logs - logs.max())
+        return weights / weights.sum()
+
+    def learn(self, evidence: np.ndarray) -> None:
+        total = self._evidence + evidence
+        self._evidence = np.maximum(total - total.max(), _WORST)
+        self.weights = self.weights_with(0.0)
+
+    @property
+    def wait(self) -> float:
+        """How long after its stamp an image's pose may yet be unknown: while stamps may be early, it lies ahead."""
+        return max(-OFFSETS[self.weights > _RULED_OUT].min(), 0.0)
+
+    @property
+    def offset(self) -> tuple[float, float]:
+        mean = self.weights @ OFFSETS
+        return float(mean), float(np.sqrt(self.weights @ (OFFSETS - mean) ** 2 + _STEP**2 / 12))
+
+
+def evidence_of(surprises: np.ndarray) -> np.ndarray:
+    """Each guess's log-likelihood, from squared normalised innovations (N, guesses). Student's t forgives outliers."""
+    return -5.5 * np.log1p(surprises / 8).sum(axis=0) / max(len(surprises) / _INDEPENDENT_FRUIT, 1)

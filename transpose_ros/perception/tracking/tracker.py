@@ -1,0 +1,165 @@
+"""Stable ids, positions from the camera's own motion, and whether a gripper can go."""
+
+import itertools
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from transpose_ros.perception.errors import InputError
+from transpose_ros.perception.fruit import Fruit
+from transpose_ros.perception.tracking.crop import MEASURED, Crop
+from transpose_ros.perception.tracking.estimates import Estimates, from_one_view
+from transpose_ros.perception.tracking.matching import match
+from transpose_ros.perception.tracking.readiness import ODD_SIZE
+from transpose_ros.perception.tracking.reports import remembered, report
+from transpose_ros.perception.tracking.settings import Settings
+from transpose_ros.perception.tracking.timing import Poses
+from transpose_ros.perception.tracking.tracks import CAPACITY, Tracks, expected, note_camera, record
+from transpose_ros.perception.tracking.triangulation import Triangulation
+from transpose_ros.perception.tracking.views import Views
+
+MOST_FRUIT = CAPACITY // 2
+_USUAL_INTERVAL = 1 / 30  # seconds between images whose stamps are equal
+_LOST = 6.0  # the misfit at which a fruit is taken to have moved
+_TAKEN = 0.1  # metres that a fruit must be carried before it loses its place
+
+
+class FruitTracker:
+    """Follows fruit through the images of one camera. The keywords are the fields of `Settings`."""
+
+    def __init__(self, **settings: Any) -> None:
+        self.settings = Settings(**settings)
+        self._ids = itertools.count(1)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the fruit, the stamps' offset and the learnt sizes. Ids are never used again."""
+        self._tracks, self._triangulation, self._crop = Tracks(self._ids), Triangulation(), Crop()
+        self._likely: dict[str, float] = {}
+        self._time, self._stamp, self._posed = 0.0, np.nan, False
+
+    def skip(self, fruit_id: int) -> bool:
+        """Never call this fruit ready again. Returns whether there is such a fruit."""
+        table, live = self._tracks.table, self._tracks.live
+        rows = live[table["id"][live] == fruit_id]
+        table["skipped"][rows] = True
+        return bool(len(rows))
+
+    @property
+    def stamp_offset(self) -> tuple[float, float]:
+        """The seconds by which images are stamped later than they were taken, and the spread of that."""
+        return self._triangulation.timing.offset
+
+    @property
+    def crop_diameters(self) -> dict[str, float]:
+        """The mean diameter of each class for which one was stated or learnt."""
+        return {**self.settings.diameters, **self._likely}
+
+    def update(self, fruits: Sequence[Fruit], camera_pose: np.ndarray | None, stamp: float) -> list[Fruit]:
+        """The fruit in the fixed frame, nearest to the camera first.
+
+        Args:
+            fruits: what `PoseEstimator.estimate` found in one image.
+            camera_pose: 4x4, the optical frame in the fixed frame at `stamp`. None leaves fruit in the former.
+            stamp: the image's, in seconds. One that goes backwards resets the tracker.
+        """
+        if len(fruits) > MOST_FRUIT:
+            raise InputError(f"the tracker takes at most {MOST_FRUIT} fruit an image, not {len(fruits)}")
+        views = Views.of(fruits)
+        poses = self._advance(None if camera_pose is None else _rigid(camera_pose), stamp)
+        table, time = self._tracks.table, self._time
+
+        self._tracks.forget(time, self._posed)
+        if fruits:
+            rows, sure = self._identify(views, poses)
+            tracks = table[rows]
+            record(tracks, fruits, views, sure, time)
+            priors = self._priors(tracks)
+            if poses is None:
+                self._place(tracks, slice(None), from_one_view(fruits, views, priors, self._sized(tracks)))
+            else:
+                self._triangulate(tracks, rows, views, priors, poses)
+            self._learn_sizes(tracks)
+            table[rows] = tracks
+        live = table[self._tracks.live]
+        shown = live["seen"] == time if poses is None else remembered(live, poses, time)
+        return report(live[shown], poses, time, self.settings)
+
+    def _advance(self, pose: np.ndarray | None, stamp: float) -> Poses | None:
+        if not (isinstance(stamp, Real) and np.isfinite(stamp)):
+            raise InputError(f"the stamp must be a finite number of seconds, not {stamp!r}")
+        if stamp < self._stamp or self._posed != (pose is not None):
+            self.reset()
+        self._time += stamp - self._stamp if stamp > self._stamp else _USUAL_INTERVAL
+        self._stamp, self._posed = stamp, pose is not None
+        if pose is None:
+            return None
+        return self._triangulation.move(pose, self._time, self.settings)
+
+    def _identify(self, views: Views, poses: Poses | None) -> tuple[np.ndarray, np.ndarray]:
+        live = self._tracks.live
+        found, sure = match(views, expected(self._tracks.table[live], poses, self._time))
+        rows, new = np.empty_like(found), found < 0
+        rows[~new] = live[found[~new]]
+        if new.any():
+            rows[new] = self._tracks.open(int(new.sum()), rows[~new])
+        return rows, sure
+
+    def _priors(self, tracks: np.ndarray) -> np.ndarray:
+        """Each fruit's likely diameter and its spread (N, 2)."""
+        kinds = list(zip(tracks["label"].tolist(), tracks["typical"].tolist(), strict=True))
+        by_kind = {kind: self._crop.prior(*kind, self.settings.diameters) for kind in set(kinds)}
+        self._likely |= {label: size for (label, _), (size, _) in by_kind.items() if self._crop.has_measured(label)}
+        priors = np.array([by_kind[kind] for kind in kinds])
+        tracks["likely"] = priors[:, 0]
+        return priors
+
+    def _sized(self, tracks: np.ndarray) -> np.ndarray:
+        return np.isin(tracks["label"], list(self.crop_diameters))
+
+    def _triangulate(
+        self, tracks: np.ndarray, rows: np.ndarray, views: Views, priors: np.ndarray, poses: Poses
+    ) -> None:
+        triangulation, moment = self._triangulation, (poses, self._time, self.settings)
+        carried_for = note_camera(tracks, poses)
+        sound = views.whole & tracks["sure"] & ~tracks["carried"]
+        # Until its first sound view, and once it has moved, a fruit is where its newest view alone puts it.
+        afresh = (
+            ~tracks["grounded"] | (triangulation.misfits[rows] > _LOST) | (carried_for > _TAKEN) & tracks["carried"]
+        )
+        if afresh.any():
+            triangulation.restart(rows[afresh], views.select(afresh), priors[afresh, 0], *moment)
+            tracks["grounded"][afresh] = sound[afresh]
+        if (used := sound | afresh).any():
+            estimates, tracks["jolt"][used] = triangulation.update(
+                rows[used], views.select(used), priors[used], *moment
+            )
+            self._place(tracks, used, estimates)
+        tracks["misfit"] = triangulation.misfits[rows]
+
+    def _place(self, tracks: np.ndarray, which: np.ndarray | slice, estimates: Estimates) -> None:
+        for name, values in zip(("position", "diameter", "covariance", "measured"), estimates, strict=True):
+            tracks[name][which] = values
+        tracks["placed"][which] = self._time
+
+    def _learn_sizes(self, tracks: np.ndarray) -> None:
+        plausible = np.abs(np.log(tracks["diameter"] / tracks["likely"])) < ODD_SIZE
+        good = (tracks["measured"][:, 3, 3] < MEASURED**2) & (tracks["misfit"] < 1) & plausible & tracks["whole"]
+        for each in zip(*(tracks[name][good].tolist() for name in ("label", "id", "diameter")), strict=True):
+            self._crop.learn(*each)
+
+
+def _rigid(camera_pose: np.ndarray) -> np.ndarray:
+    try:
+        pose = np.array(camera_pose, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"camera_pose must be a 4x4 array of numbers: {error}") from error
+    if pose.shape != (4, 4) or not np.isfinite(pose).all():
+        raise InputError(f"camera_pose must be 4x4 and finite, not {pose.tolist()}")
+    rotation = pose[:3, :3]
+    skew = max(np.abs(rotation.T @ rotation - np.eye(3)).max(), np.abs(pose[3] - (0, 0, 0, 1)).max())
+    if skew > 0.01 or np.linalg.det(rotation) < 0:
+        raise InputError(f"camera_pose must be a rotation and a translation, over 0, 0, 0, 1, not {pose.tolist()}")
+    return pose

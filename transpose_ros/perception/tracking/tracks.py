@@ -1,0 +1,155 @@
+"""The table of tracks: who they are, how they should look next, and which of them the camera carries."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from transpose_ros.perception.fruit import Fruit
+from transpose_ros.perception.orientation import along_and_across
+from transpose_ros.perception.tracking.beliefs import CREEP
+from transpose_ros.perception.tracking.matching import Expected
+from transpose_ros.perception.tracking.readiness import CONFIRMED, FRESH
+from transpose_ros.perception.tracking.timing import Poses
+from transpose_ros.perception.tracking.views import Views
+
+CAPACITY = 2048
+_BRIEF, _KEPT, _KEPT_SKIPPED = 1.0, 30.0, 600.0  # seconds for which an unseen track keeps its id
+_MOST_DRIFT = 0.02  # metres
+_UNKNOWN_MOTION = 0.3  # diameters between two images, where no pose tells how the camera moved
+_NOTICEABLE = np.array([0.15, 0.06])  # a change of view, across and along the ray
+_STALE_HANDICAP, _NEW_HANDICAP = 4.0, 5.0
+
+TRACK = np.dtype(
+    [
+        ("id", int),  # 0 in a free row
+        ("fruit", object),  # as last seen, in the optical frame
+        ("label", "U64"),
+        ("votes", float),  # the label's lead over all others
+        ("typical", float),  # the class's diameter
+        ("likely", float),  # the crop's
+        ("sightings", int),
+        ("seen", float),  # when
+        ("reach", float, 3),  # the last view
+        ("pace", float, 3),  # its change in a second
+        ("whole", bool),
+        ("visible", float),
+        ("sure", bool),
+        ("turn", float, (3, 3)),  # the camera at the last view
+        ("viewpoint", float, 3),
+        ("held", float, 3),  # the view, when it last changed noticeably
+        ("held_turn", float, (3, 3)),
+        ("held_viewpoint", float, 3),
+        ("carried", bool),
+        ("skipped", bool),
+        ("grounded", bool),  # whether its belief has had a whole view
+        ("misfit", float),  # the running mean of its squared innovations, in spreads
+        ("jolt", float),  # the newest of them
+        ("placed", float),  # when the fields below were set
+        ("position", float, 3),
+        ("diameter", float),
+        ("covariance", float, (4, 4)),  # as in `Estimates`
+        ("measured", float, (4, 4)),
+    ]
+)
+
+
+class Tracks:
+    """Rows keep their place in `table`, so that other arrays can share their indices."""
+
+    def __init__(self, ids: Iterator[int]) -> None:
+        self.table = np.zeros(CAPACITY, TRACK)
+        self.live = np.empty(0, int)
+        self._ids = ids
+
+    def forget(self, time: float, posed: bool) -> None:
+        table, live = self.table, self.live
+        lasting = (table["sightings"][live] >= CONFIRMED) & posed
+        kept = np.where(table["skipped"][live] & posed, _KEPT_SKIPPED, np.where(lasting, _KEPT, _BRIEF))
+        # A slow camera must still find what its last image showed.
+        seen = table["seen"][live]
+        self._free(live[(time - seen > kept) & ((seen < seen.max(initial=0)) | (time - seen > _KEPT_SKIPPED))])
+
+    def open(self, count: int, spared: np.ndarray) -> np.ndarray:
+        """Rows for new tracks. In a full table they replace those that were seen longest ago."""
+        if (excess := len(self.live) + count - CAPACITY) > 0:
+            others = np.setdiff1d(self.live, spared)
+            self._free(others[self.table["seen"][others].argsort()[:excess]])
+        rows = np.flatnonzero(self.table["id"] == 0)[:count]
+        self.table["id"][rows] = list(itertools.islice(self._ids, count))
+        self.live = np.r_[self.live, rows]
+        return rows
+
+    def _free(self, rows: np.ndarray) -> None:
+        if len(rows):
+            self.table[rows] = np.zeros((), TRACK)
+            self.live = np.setdiff1d(self.live, rows)
+
+
+def expected(tracks: np.ndarray, poses: Poses | None, time: float) -> Expected:
+    unseen = time - tracks["seen"]
+    step = tracks["pace"] * np.minimum(unseen, FRESH)[:, None]
+    reach = tracks["reach"] + step
+    covariances = _UNKNOWN_MOTION**2 * np.eye(3) + step[:, None] * step[..., None] / 4
+    if poses is not None:
+        diameters = tracks["diameter"][:, None]
+        ways = tracks["position"] - poses.place
+        slopes = np.dstack([np.broadcast_to(poses.rotation.T, (len(ways), 3, 3)), -ways @ poses.rotation])
+        still = slopes @ tracks["covariance"] @ slopes.swapaxes(1, 2)
+        still += np.minimum(2 * CREEP * unseen, _MOST_DRIFT)[:, None, None] ** 2 * np.eye(3)
+        still += _unsure_timing(ways @ poses.rotation, poses)
+        carried = tracks["carried"][:, None]
+        reach = np.where(carried, reach, ways @ poses.rotation / diameters)
+        covariances = np.where(carried[..., None], covariances, still / diameters[..., None] ** 2)
+    handicaps = np.maximum(_STALE_HANDICAP * (unseen > 2 * FRESH), _NEW_HANDICAP * (tracks["sightings"] < CONFIRMED))
+    return Expected(reach, covariances, handicaps)
+
+
+def _unsure_timing(ways: np.ndarray, poses: Poses) -> np.ndarray:
+    """The covariance (N, 3, 3) of points in the optical frame that comes from not knowing when the image was taken."""
+    shifts = (poses.places - poses.place) @ poses.rotation
+    turn = poses.weights @ np.square(poses.rotations - poses.rotation).sum(axis=(1, 2)) / 2
+    squares = np.square(ways).sum(axis=1).clip(1e-9)
+    across = along_and_across(ways / np.sqrt(squares)[:, None], 0 * squares, turn * squares)
+    return across + shifts.T * poses.weights @ shifts
+
+
+def record(tracks: np.ndarray, fruits: Sequence[Fruit], views: Views, sure: np.ndarray, time: float) -> None:
+    """Note one sighting of each track, in place."""
+    first = tracks["sightings"] == 0
+    labels, scores = np.array([fruit.label for fruit in fruits]), np.array([fruit.score for fruit in fruits])
+    votes = tracks["votes"] * 0.95 + np.where(labels == tracks["label"], scores, -scores)
+    tracks["label"], tracks["votes"] = np.where((votes < 0) | first, labels, tracks["label"]), np.abs(votes)
+    # With depth, a fruit's diameter is its own and not its class's.
+    typical = first | ((labels == tracks["label"]) & np.isnan(views.ranges))
+    tracks["typical"] = np.where(typical, [fruit.diameter for fruit in fruits], tracks["typical"])
+
+    pace = (views.reach - tracks["reach"]) / np.maximum(time - tracks["seen"], 1e-3)[:, None]
+    tracks["pace"] = ~first[:, None] * (tracks["pace"] + pace) / 2
+    tracks["visible"] = np.where(first, views.visible, (tracks["visible"] + views.visible) / 2)
+    tracks["fruit"], tracks["reach"], tracks["whole"], tracks["sure"] = fruits, views.reach, views.whole, sure
+    tracks["seen"] = time
+    tracks["sightings"] += 1
+
+
+def note_camera(tracks: np.ndarray, poses: Poses) -> np.ndarray:
+    """Mark, in place, the fruit whose view stays the same though the camera's motion should have changed it.
+
+    Returns how far in metres each has come since its view last changed.
+    """
+    tracks["turn"], tracks["viewpoint"] = poses.rotation, poses.place
+    changed = (tracks["sightings"] == 1) | (_change(tracks["reach"], tracks["held"]) > 1)
+    for held, now in (("held", "reach"), ("held_turn", "turn"), ("held_viewpoint", "viewpoint")):
+        tracks[held][changed] = tracks[now][changed]
+    diameters = tracks["diameter"].clip(0.6 * tracks["typical"], 1.6 * tracks["typical"])[:, None]
+    points = poses.place + tracks["reach"] @ poses.rotation.T * diameters
+    then = np.einsum("nji,nj->ni", tracks["held_turn"], points - tracks["held_viewpoint"]) / diameters
+    tracks["carried"] = _change(tracks["reach"], then) > 3
+    return np.linalg.norm((then - tracks["reach"]) * diameters, axis=1)
+
+
+def _change(reach: np.ndarray, other: np.ndarray) -> np.ndarray:
+    squares, step = np.square(reach).sum(axis=1), other - reach
+    along = np.einsum("ni,ni->n", step, reach) / squares
+    across = np.sqrt((np.square(step).sum(axis=1) - along**2 * squares).clip(0))
+    return np.hypot(across / _NOTICEABLE[0], along / _NOTICEABLE[1])

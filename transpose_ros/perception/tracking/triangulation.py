@@ -1,0 +1,71 @@
+"""Feeds views to the beliefs once the camera's pose at each is known, and meanwhile looks ahead with the newest."""
+
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from transpose_ros.perception.tracking.beliefs import BELIEF, absorb, begun
+from transpose_ros.perception.tracking.estimates import Estimates, estimate
+from transpose_ros.perception.tracking.settings import Settings
+from transpose_ros.perception.tracking.timing import Poses, Timing, evidence_of
+from transpose_ros.perception.tracking.tracks import CAPACITY
+from transpose_ros.perception.tracking.views import Views
+
+_SMOOTHING = 0.15  # of the misfit, for each view
+_WORST_MISFIT = 30.0  # one wild view is no reason to start again
+
+
+class _Frame(NamedTuple):
+    time: float
+    rows: np.ndarray
+    views: Views
+
+
+class Triangulation:
+    """Rows are those of `Tracks`."""
+
+    def __init__(self) -> None:
+        self.timing = Timing()
+        self.misfits = np.zeros(CAPACITY)
+        self._beliefs = np.zeros(CAPACITY, BELIEF)
+        self._waiting: deque[_Frame] = deque()
+
+    def move(self, pose: np.ndarray, time: float, settings: Settings) -> Poses:
+        """Take the camera's pose at a new image's stamp."""
+        self.timing.add(time, pose)
+        while self._waiting and self._waiting[0].time <= time - self.timing.wait:
+            frame = self._waiting.popleft()
+            self._commit(frame, self.timing.at(frame.time), settings)
+        return self.timing.at(time)
+
+    def restart(
+        self, rows: np.ndarray, views: Views, units: np.ndarray, poses: Poses, time: float, settings: Settings
+    ) -> None:
+        self._beliefs[rows], self.misfits[rows] = begun(views, units, poses, time, settings), 0
+
+    def update(
+        self, rows: np.ndarray, views: Views, priors: np.ndarray, poses: Poses, time: float, settings: Settings
+    ) -> tuple[Estimates, np.ndarray]:
+        """Where these fruit are, given priors (N, 2) of diameter and spread, and how much this view surprised each."""
+        frame = _Frame(time, rows, views)
+        if self._waiting or self.timing.wait:
+            self._waiting.append(frame)
+            beliefs = self._beliefs[rows]
+            surprises = absorb(beliefs, views, poses, time, settings)
+            weights = self.timing.weights_with(evidence_of(surprises))
+        else:
+            beliefs, surprises = self._commit(frame, poses, settings)
+            weights = self.timing.weights
+        return estimate(beliefs, weights, *priors.T), surprises @ weights / 3
+
+    def _commit(self, frame: _Frame, poses: Poses, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+        current = self._beliefs["time"][frame.rows] <= frame.time  # others were restarted while the frame waited
+        rows = frame.rows[current]
+        beliefs = self._beliefs[rows]
+        surprises = absorb(beliefs, frame.views.select(current), poses, frame.time, settings)
+        self._beliefs[rows] = beliefs
+        self.timing.learn(evidence_of(surprises))
+        misfits = np.minimum(surprises @ self.timing.weights / 3, _WORST_MISFIT)
+        self.misfits[rows] += _SMOOTHING * (misfits - self.misfits[rows])
+        return beliefs, surprises
