@@ -35,7 +35,7 @@ setup(
     ],
     extras_require={
         "render": ["embreex", "pillow", "trimesh"],
-        "recordings": ["matplotlib>=3.6", "rosbags>=0.11"],
+        "recordings": ["matplotlib>=3.7", "rosbags>=0.11"],
         "train": ["lightning", "onnx", "onnxscript", "safetensors", "timm", "torch", "torchvision"],
         "dev": ["import-linter", "mypy", "pytest", "ruff", "types-PyYAML"],
     },

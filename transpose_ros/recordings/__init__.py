@@ -1,0 +1,1 @@
+"""Bags and videos through the pipeline, with no ROS running or installed."""

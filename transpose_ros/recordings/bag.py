@@ -1,0 +1,62 @@
+"""Frames from a ROS 2 bag."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from transpose_ros.perception.camera import Camera
+from transpose_ros.perception.errors import InputError
+from transpose_ros.recordings.frame import Fault, Frame
+from transpose_ros.recordings.pairing import Paired, Pairing
+from transpose_ros.recordings.selection import COMPRESSED_IMAGE, Request, select
+from transpose_ros.recordings.storage import Storage
+from transpose_ros.ros.camera_info import read_camera
+from transpose_ros.ros.depth import DepthMatcher
+from transpose_ros.ros.image import decode, decode_compressed
+from transpose_ros.ros.topics import is_rectified
+from transpose_ros.ros.transforms import nanoseconds
+
+
+class Bag:
+    def __init__(self, storage: Storage, request: Request) -> None:
+        self._storage, self._request = storage, request
+        self._topics = topics = select(storage.types, request)
+        self._decode = decode_compressed if storage.types[topics.image] == COMPRESSED_IMAGE else decode
+        self._rectified = is_rectified(topics.image) if request.rectified is None else request.rectified
+        self.length: int | None = storage.counts[topics.image]
+
+    def __iter__(self) -> Iterator[Frame | Fault]:
+        for paired in Pairing(self._storage, self._topics, self._request):
+            yield paired if isinstance(paired, Fault) else self._frame(paired)
+
+    def _frame(self, paired: Paired) -> Frame | Fault:
+        try:
+            rgb = self._decode(paired.image)
+        except InputError as error:
+            return Fault("unreadable image", str(error))
+        try:
+            camera, sentences = self._camera(paired, rgb.shape[1], rgb.shape[0])
+        except InputError as error:
+            return Fault("unusable calibration", str(error))
+        depth, doubts = None, [Fault(sentence) for sentence in sentences]
+        try:
+            depth = self._depth(paired, rgb.shape) if self._topics.depth else None
+        except InputError as error:
+            doubts.append(Fault("no depth image was used", str(error)))
+        stamp, frame_id = nanoseconds(paired.image.header.stamp) / 10**9, self._request.fixed_frame or paired.frame_id
+        return Frame(stamp, rgb, camera, frame_id, paired.camera_pose, depth, tuple(doubts))
+
+    def _depth(self, paired: Paired, shape: tuple[int, ...]) -> np.ndarray:
+        """Held to the same checks as in the node."""
+        matcher = DepthMatcher(self._request.depth_slop)
+        if paired.depth:
+            matcher.put(paired.depth)
+        return matcher.match(paired.image.header, shape, max_wait=0)
+
+    def _camera(self, paired: Paired, width: int, height: int) -> tuple[Camera, list[str]]:
+        if camera := self._request.camera:
+            doubt = "the image is rectified, but --camera describes the raw one: use the raw image or its camera_info"
+            return camera.resized(width, height), [doubt] if self._rectified and camera.distortion else []
+        if not paired.info:
+            raise InputError(f"the messages on {self._topics.camera_info} are damaged")
+        return read_camera(paired.info, width, height, self._rectified)
