@@ -1,7 +1,5 @@
 """`transpose detect`"""
 
-import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +9,7 @@ from rich.table import Table
 from typer import Argument, Exit, Option, echo
 
 from transpose_ros.cli.options import AsJson, Device, MinScore, Model, Threads, complain
+from transpose_ros.cli.results import free_name, json_line
 from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.drawing import annotate
 from transpose_ros.perception.errors import InputError
@@ -42,7 +41,7 @@ def detect(
             fruits = estimator.estimate(rgb, calibration)
             (_print_json if as_json else _print_table)(image, fruits)
             if save:
-                write_rgb(_free_name(save, Path(image).stem), annotate(rgb, fruits, calibration))
+                write_rgb(free_name(save, Path(image).stem), annotate(rgb, fruits, calibration))
         except InputError as error:
             complain(error if str(error).startswith(image) else f"{image}: {error}")
             failed = True
@@ -50,7 +49,7 @@ def detect(
 
 
 def _print_json(image: str, fruits: list[Fruit]) -> None:
-    echo(json.dumps({"image": image, "fruits": [asdict(fruit) for fruit in fruits]}, default=np.ndarray.tolist))
+    echo(json_line(image, fruits))
 
 
 def _print_table(image: str, fruits: list[Fruit]) -> None:
@@ -63,11 +62,3 @@ def _print_table(image: str, fruits: list[Fruit]) -> None:
         )
     if fruits:
         Console(markup=False).print(table)
-
-
-def _free_name(folder: Path, stem: str) -> Path:
-    path, number = folder / f"{stem}.jpg", 1
-    while path.exists():
-        number += 1
-        path = folder / f"{stem}-{number}.jpg"
-    return path

@@ -9,12 +9,15 @@ from transpose_ros.cli.evaluate import evaluate
 from transpose_ros.cli.export import export
 from transpose_ros.cli.options import complain
 from transpose_ros.cli.render import render
+from transpose_ros.cli.track import track
 from transpose_ros.cli.train import train
 from transpose_ros.perception.errors import InputError
 
-_EXTRAS = dict.fromkeys(["embreex", "trimesh", "PIL"], "render") | dict.fromkeys(
-    ["torch", "torchvision", "timm", "lightning", "safetensors", "onnx", "onnxscript"], "train"
-)
+_EXTRAS = {
+    **dict.fromkeys(["rosbags", "matplotlib"], "recordings"),
+    **dict.fromkeys(["embreex", "trimesh", "PIL"], "render"),
+    **dict.fromkeys(["torch", "torchvision", "timm", "lightning", "safetensors", "onnx", "onnxscript"], "train"),
+}
 
 app = typer.Typer(
     help="6D poses of fruit from one camera.",
@@ -22,7 +25,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for verb in (detect, render, train, export, evaluate):
+for verb in (detect, track, render, train, export, evaluate):
     app.command()(verb)
 
 

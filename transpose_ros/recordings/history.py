@@ -50,7 +50,7 @@ class Tally:
 class Trail:
     fruit: Fruit  # as last reported
     bound: float = 0.0  # its 95% radius then, in metres
-    ready_at: float | None = None  # seconds into the recording at which it first was
+    ready_at: float | None = None  # seconds after the first image used at which it first was
     series: Series = field(default_factory=Series)  # of x, y, z, seconds, bound
 
 

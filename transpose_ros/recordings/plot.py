@@ -50,7 +50,7 @@ def _draw_from_above(axes: Axes, history: History, colours: dict[Trail, tuple]) 
 
 
 def _draw_bounds(axes: Axes, history: History, colours: dict[Trail, tuple], tolerance: float) -> None:
-    axes.axhline(1000 * tolerance, color="k", linestyle="--", linewidth=1, label="tolerance")
+    axes.axhline(1000 * tolerance, color="k", linestyle="--", linewidth=1, label=f"tolerance, {1000 * tolerance:g} mm")
     for trail, colour in colours.items():
         seconds, bound = trail.series.rows[:, 3:].T
         axes.plot(seconds, 1000 * bound, ".-", markevery=[-1], c=colour, label=f"{trail.fruit.id} {trail.fruit.label}")

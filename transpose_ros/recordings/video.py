@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import cv2
 
@@ -12,6 +13,7 @@ from transpose_ros.perception.errors import InputError
 from transpose_ros.recordings.frame import Frame
 
 _WHOLE = 0.95  # of the stated length, which some containers only estimate
+_ERRORS_ONLY = 2
 
 
 class Video:
@@ -36,7 +38,10 @@ class Video:
 
 @contextmanager
 def open_video(path: Path, camera: Camera) -> Iterator[Video]:
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "0")  # its complaints name memory addresses, not files
+    # The complaints of FFmpeg and OpenCV name memory addresses and back ends, not the file.
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "0")
+    logging: Any = getattr(cv2.utils, "logging", cv2)  # it moved between versions
+    logging.setLogLevel(_ERRORS_ONLY)
     capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
     try:
         if not (capture.isOpened() and capture.get(cv2.CAP_PROP_FPS) > 0):

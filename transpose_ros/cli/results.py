@@ -1,0 +1,20 @@
+"""The results that `detect` and `track` both write."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from transpose_ros.perception.fruit import Fruit
+
+
+def json_line(image: str | int, fruits: list[Fruit], **more: object) -> str:
+    fields = {"image": image, **more, "fruits": [asdict(fruit) for fruit in fruits]}
+    return json.dumps(fields, default=lambda array: array.tolist())
+
+
+def free_name(folder: Path, stem: str) -> Path:
+    path, number = folder / f"{stem}.jpg", 1
+    while path.exists():
+        number += 1
+        path = folder / f"{stem}-{number}.jpg"
+    return path
