@@ -21,3 +21,38 @@
     frame_id: ""
     # The fruit's TF frames are <tf_prefix>/fruit_0, ... Empty: the node's namespace.
     tf_prefix: ""
+
+    # A frame in which trees stand still: base_link for a parked arm, odom for one that drives.
+    # Results are then in that frame, and the arm's motion sharpens them. Empty: the image's frame.
+    fixed_frame: ""
+    # Seconds that an image waits for its TF, and for its depth image.
+    max_wait: 0.2
+    # Seconds that fruit stay ready once images stop. Keep it above the time between images.
+    ready_timeout: 0.3
+
+    # Depth images that are aligned to the image, 16UC1 or 32FC1. Empty: none.
+    depth_topic: ""
+    # The most seconds between the stamps of an image and its depth image.
+    depth_slop: 0.02
+    # An image file that is white where the gripper is. Empty: none.
+    gripper_mask: ""
+
+    # A ready fruit's 95% bound is under this many metres,
+    tolerance: 0.015
+    # at least this share of it is visible,
+    min_visible: 0.5
+    # and it lies in this box in the results' frame: [xmin, ymin, zmin, xmax, ymax, zmax]. Empty: anywhere.
+    # Write each with a decimal point, since ROS refuses a list that mixes 0 and 0.5.
+    workspace: ""
+
+    # How far the camera's mounting and its focal length (as a share) may be off, and how far fruit sway, in metres.
+    hand_eye_degrees: 0.5
+    hand_eye_metres: 0.003
+    focal_error: 0.01
+    sway: 0.005
+    # The crop's mean diameter in metres. auto: learnt from the fruit that have been measured.
+    diameters.apple: auto
+    diameters.avocado: auto
+    diameters.banana: auto
+    diameters.orange: auto
+    diameters.lemon: auto

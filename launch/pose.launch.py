@@ -10,12 +10,17 @@ from launch_ros.actions import Node
 from launch_ros.substitutions import FindPackageShare
 
 CONFIG = PathJoinSubstitution([FindPackageShare("transpose_ros"), "config"])
+PARAMETERS = {
+    "fixed_frame": "A frame in which trees stand still, such as base_link or odom",
+    "depth_topic": "Depth images that are aligned to the image",
+    "device": "auto, cpu or cuda",
+}
 
 
 def pose_node(context: LaunchContext) -> list[Node]:
     # An argument left unset must not hide the parameter file's value.
-    device = LaunchConfiguration("device").perform(context)
-    overrides = [{"device": device}] if device else []
+    given = {name: LaunchConfiguration(name).perform(context) for name in PARAMETERS}
+    overrides = [{name: value} for name, value in given.items() if value]
     # Given a missing file, launch_ros only warns, and the node would start on its defaults.
     params_file = Path(LaunchConfiguration("params_file").perform(context)).expanduser().resolve(strict=True)
     return [
@@ -35,8 +40,9 @@ def generate_launch_description() -> LaunchDescription:
         [
             DeclareLaunchArgument("image", default_value="image", description="Image topic, beside its camera_info"),
             DeclareLaunchArgument("namespace", default_value="", description="Namespace of the node and its outputs"),
-            DeclareLaunchArgument(
-                "device", default_value="", description="auto, cpu or cuda; unset: as in params_file"
+            *(
+                DeclareLaunchArgument(name, default_value="", description=f"{meaning}; unset: as in params_file")
+                for name, meaning in PARAMETERS.items()
             ),
             DeclareLaunchArgument(
                 "params_file",

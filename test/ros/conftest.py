@@ -13,6 +13,7 @@ import pytest
 from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.estimator import PoseEstimator
 from transpose_ros.perception.images import read_rgb
+from transpose_ros.perception.tracking.tracker import FruitTracker
 from transpose_ros.ros import clip
 from transpose_ros.ros.client import Client, image_message, info_message
 from transpose_ros.ros.process import NodeProcess
@@ -49,6 +50,29 @@ def min_score(rgb, camera):
 @pytest.fixture(scope="session")
 def estimator(min_score):
     return PoseEstimator(device="cpu", min_score=min_score, threads=1)
+
+
+@pytest.fixture(scope="session")
+def expect(estimator):
+    """What the library makes of one image."""
+    return lambda rgb, camera, depth=None: FruitTracker().update(estimator.estimate(rgb, camera, depth), None, 0.0)
+
+
+@pytest.fixture
+def diagnosis():
+    """Waits for a diagnostic status whose message has these words, and returns its level and values."""
+
+    def wait(client, words, repeat=lambda: None, part="input"):
+        def find():
+            statuses = [status for report in client.received["/diagnostics"] for status in report.status]
+            name = f"{client.node.get_namespace()[1:]}/pose_node: {part}"
+            return next((status for status in statuses if status.name == name and words in status.message), None)
+
+        client.received["/diagnostics"].clear()
+        status = client.wait_for(find, repeat)
+        return status.level, {entry.key: entry.value for entry in status.values}
+
+    return wait
 
 
 @pytest.fixture

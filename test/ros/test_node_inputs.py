@@ -21,38 +21,25 @@ def assert_poses(client, image, info, fruits):
     np.testing.assert_allclose(positions, [fruit.position for fruit in fruits], rtol=1e-6)
 
 
-def input_status(client, words, repeat=lambda: None):
-    """Waits for diagnostics whose message has these words, and returns their level and values."""
-
-    def find():
-        statuses = [status for report in client.received["/diagnostics"] for status in report.status]
-        name = f"{client.node.get_namespace()[1:]}/pose_node: input"
-        return next((status for status in statuses if status.name == name and words in status.message), None)
-
-    client.received["/diagnostics"].clear()
-    status = client.wait_for(find, repeat)
-    return status.level, {entry.key: entry.value for entry in status.values}
-
-
-def test_a_best_effort_camera_is_heard_and_a_reliable_one_after_it(start, estimator, info, rgb, camera):
+def test_a_best_effort_camera_is_heard_and_a_reliable_one_after_it(start, diagnosis, expect, info, rgb, camera):
     # A JPEG, because a busy machine loses most raw frames on a best-effort link.
     topic, qos = "image/compressed", qos_profile_sensor_data
     image = CompressedImage(format="jpeg", data=array.array("B", clip.IMAGES[0].read_bytes()))
     _, client = start("-r", f"image:={topic}", image_topic=topic, image_qos=qos, info_qos=qos)
-    fruits = estimator.estimate(rgb, camera)
+    fruits = expect(rgb, camera)
     assert_poses(client, image, info, fruits)
-    assert input_status(client, "working", lambda: client.send(image, info))[1]["reliability"] == "best_effort"
+    assert diagnosis(client, "working", lambda: client.send(image, info))[1]["reliability"] == "best_effort"
 
     client.node.destroy_publisher(client.images)
     client.images = client.node.create_publisher(CompressedImage, topic, 1)
-    client.wait_for(lambda: input_status(client, "")[1]["reliability"] == "reliable")
+    client.wait_for(lambda: diagnosis(client, "")[1]["reliability"] == "reliable")
     assert_poses(client, image, info, fruits)
 
 
-def test_a_calibration_latched_before_the_node_started_is_used(start, estimator, image, info, rgb, camera):
+def test_a_calibration_latched_before_the_node_started_is_used(start, expect, image, info, rgb, camera):
     _, client = start(info_qos=QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL))
     client.infos.publish(info)
-    assert_poses(client, image, None, estimator.estimate(rgb, camera))
+    assert_poses(client, image, None, expect(rgb, camera))
 
 
 @pytest.mark.parametrize(
@@ -63,33 +50,33 @@ def test_a_calibration_latched_before_the_node_started_is_used(start, estimator,
         ("camera/image_rect_color", ["-p", "rectified:=false"], False),
     ],
 )
-def test_the_topics_name_chooses_between_k_and_p(
-    start, estimator, image, info, rgb, camera, topic, arguments, rectified
-):
+def test_the_topics_name_chooses_between_k_and_p(start, expect, image, info, rgb, camera, topic, arguments, rectified):
     raw = replace(camera, distortion=(-0.2, 0.05, 0.0, 0.0, 0.0))
     flat = replace(camera, fx=0.9 * camera.fx, fy=0.9 * camera.fy, distortion=())
     info.d, info.p = raw.distortion, np.pad(flat.matrix, ((0, 0), (0, 1))).ravel()
     _, client = start("-r", f"image:={topic}", *arguments, image_topic=topic, info_topic="camera/camera_info")
-    assert_poses(client, image, info, estimator.estimate(rgb, flat if rectified else raw))
+    assert_poses(client, image, info, expect(rgb, flat if rectified else raw))
 
 
-def test_a_compressed_image_with_a_remapped_calibration(start, estimator, info, rgb, camera):
+def test_a_compressed_image_with_a_remapped_calibration(start, expect, info, rgb, camera):
     topic = "camera/image_raw/compressed"
     _, client = start("-r", f"image:={topic}", "-r", "camera_info:=lens", image_topic=topic, info_topic="lens")
     image = CompressedImage(format="png", data=array.array("B", cv2.imencode(".png", rgb[..., ::-1])[1].tobytes()))
-    assert_poses(client, image, info, estimator.estimate(rgb, camera))
+    assert_poses(client, image, info, expect(rgb, camera))
 
 
-def test_silent_inputs_are_named(start, image):
+def test_silent_inputs_are_named(start, diagnosis, image):
     node, client = start("-r", "image:=camera/image_raw", image_topic="camera/image_raw")
-    assert input_status(client, f"no images on {node.namespace}/camera/image_raw")[0] == DiagnosticStatus.WARN
+    assert diagnosis(client, f"no images on {node.namespace}/camera/image_raw")[0] == DiagnosticStatus.WARN
     words = f"no camera_info on {node.namespace}/camera/camera_info: poses need"
-    assert input_status(client, words, lambda: client.send(image, None))[0] == DiagnosticStatus.ERROR
+    assert diagnosis(client, words, lambda: client.send(image, None))[0] == DiagnosticStatus.ERROR
     assert words in node.log
     assert not client.received["fruit_poses"]
 
 
-def test_bad_input_gives_a_message_and_no_pose_and_the_node_lives_on(start, estimator, image, info, rgb, camera):
+def test_bad_input_gives_a_message_and_no_pose_and_the_node_lives_on(
+    start, diagnosis, expect, image, info, rgb, camera
+):
     node, client = start()
     short, depth = copy.deepcopy(image), copy.deepcopy(image)
     short.data, depth.encoding = image.data[:1000], "32FC1"
@@ -100,23 +87,23 @@ def test_bad_input_gives_a_message_and_no_pose_and_the_node_lives_on(start, esti
         (messages.image(image.header, rgb[:360]), info, "640x360"),
     ]
     for bad_image, bad_info, words in cases:
-        level, values = input_status(client, words, lambda i=bad_image, c=bad_info: client.send(i, c))
+        level, values = diagnosis(client, words, lambda i=bad_image, c=bad_info: client.send(i, c))
         assert level == DiagnosticStatus.ERROR
         assert words in node.log
     assert int(values["images refused"]) >= len(cases)
     assert values["images processed"] == "0"
     assert not client.received["fruit_poses"]
 
-    assert_poses(client, image, info, estimator.estimate(rgb, camera))
-    assert input_status(client, "working", lambda: client.send(image, info))[0] == DiagnosticStatus.OK
+    assert_poses(client, image, info, expect(rgb, camera))
+    assert diagnosis(client, "working", lambda: client.send(image, info))[0] == DiagnosticStatus.OK
     assert "Traceback" not in node.log
 
 
-def test_a_burst_ends_with_the_newest_frame_and_all_others_are_accounted_for(start, image, info):
+def test_a_burst_ends_with_the_newest_frame_and_all_others_are_accounted_for(start, diagnosis, image, info):
     _, client = start()
     client.ask(image, info, ["fruit_poses"])
     stamps = [client.send(image, info) for _ in range(30)]
     client.wait_for(lambda: client.answers(stamps[-1], ["fruit_poses"]))
-    _, values = input_status(client, "no images")
+    _, values = diagnosis(client, "no images")
     received, processed, dropped = (int(values[f"images {word}"]) for word in ("received", "processed", "dropped"))
     assert received == processed + dropped

@@ -1,6 +1,7 @@
 """Starting, setting and stopping the real node."""
 
 import signal
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import yaml
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 
+from transpose_ros.perception.tracking.settings import Settings
 from transpose_ros.ros.parameters import DEFINITIONS
 from transpose_ros.ros.process import NodeProcess
 
@@ -31,6 +33,8 @@ def test_a_signal_during_a_frame_ends_the_node_cleanly(start, image, info, how):
         (["-p", "device:=tpu"], "'device' must be auto, cpu or cuda, not 'tpu'"),
         (["-p", "min_score:=50"], "'min_score' must be auto or a number from 0 to 1, not 50"),
         (["-p", "tf_prefix:=12"], "'tf_prefix' must be a string, not 12"),
+        (["-p", "tolerance:=15"], "'tolerance' is refused: tolerance must be a number from"),
+        (["-p", "gripper_mask:=/no/such/mask.png"], "/no/such/mask.png"),
         (["--params-file", "/no/such/file.yaml"], "/no/such/file.yaml"),
     ],
 )
@@ -44,13 +48,11 @@ def test_a_refusal_to_start_names_the_cause(arguments, words):
 
 def test_parameters_come_from_the_file_and_can_change_while_running(start, image, info, min_score):
     _, client = start("--params-file", str(CONFIG))
-    service = client.node.create_client(SetParameters, "pose_node/set_parameters")
     client.ask(image, info, ["fruit_poses"])
-    client.wait_for(service.service_is_ready)
 
     def change(name, value):
-        call = service.call_async(SetParameters.Request(parameters=[Parameter(name, value=value).to_parameter_msg()]))
-        return client.wait_for(call.result).results[0]
+        parameters = [Parameter(name, value=value).to_parameter_msg()]
+        return client.call(SetParameters, "set_parameters", parameters=parameters).results[0]
 
     assert change("min_score", 1).successful
     assert not client.ask(image, info, ["fruit_poses"])[0].poses
@@ -58,6 +60,12 @@ def test_parameters_come_from_the_file_and_can_change_while_running(start, image
     assert "'min_score' must be" in change("min_score", "high").reason
     assert client.ask(image, info, ["fruit_poses"])[0].poses
     assert not change("device", "cuda").successful
+    assert not change("fixed_frame", "odom").successful
+    assert change("sway", 0).successful
+    assert change("workspace", [0, 0, 0, 1, 1, 1]).successful
+    assert "six numbers" in change("workspace", [0.0, 1.0]).reason
+    assert "each min under its max" in change("workspace", [1, 1, 1, 0, 0, 0]).reason
+    assert "in metres" in change("diameters.apple", 80).reason
 
 
 def test_the_parameter_file_holds_every_default():
@@ -67,4 +75,8 @@ def test_the_parameter_file_holds_every_default():
 
 def test_the_docs_list_every_parameter():
     page = (ROOT / "docs/node.md").read_text()
-    assert [name for name in DEFINITIONS if f"| `{name}` |" not in page] == []
+    assert [name for name in DEFINITIONS if f"`{name}`" not in page[page.index("## Parameters") :]] == []
+
+
+def test_every_setting_of_the_tracker_is_a_parameter():
+    assert {field.name for field in fields(Settings)} <= {name.partition(".")[0] for name in DEFINITIONS}

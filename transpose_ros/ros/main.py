@@ -43,6 +43,7 @@ def _run(signals: list[int]) -> None:
                 while not signals and not spinning.done():
                     node.step(_STOP_CHECK)
             finally:
+                node.withdraw("the node has stopped")
                 executor.shutdown()
         spinning.result()
         node.destroy_node()

@@ -4,9 +4,10 @@ Numbers go through `float`: rclpy sends a numpy float32 or an int in a float64 f
 """
 
 import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import (
     Point,
     Pose,
@@ -42,15 +43,27 @@ def detection_array(header: Header, fruits: Sequence[Fruit]) -> Detection3DArray
     return Detection3DArray(header=header, detections=[_detection(header, fruit) for fruit in fruits])
 
 
-def transforms(header: Header, fruits: Sequence[Fruit], prefix: str) -> TFMessage:
-    """Frames are named by rank. TF never forgets a name, so the names must come from a bounded pool."""
-    stem = f"{prefix.strip('/')}/fruit".lstrip("/")
-    return TFMessage(
-        transforms=[
-            TransformStamped(header=header, child_frame_id=f"{stem}_{rank}", transform=_transform(fruit))
-            for rank, fruit in enumerate(fruits)
-        ]
-    )
+def transform(header: Header, child: str, position: np.ndarray, quaternion: np.ndarray) -> TransformStamped:
+    placed = Transform(translation=Vector3(**components(position)), rotation=Quaternion(**components(quaternion)))
+    return TransformStamped(header=header, child_frame_id=child, transform=placed)
+
+
+def transforms(header: Header, fruits: Sequence[Fruit], frames: Sequence[str]) -> TFMessage:
+    pairs = zip(frames, fruits, strict=True)
+    return TFMessage(transforms=[transform(header, frame, fruit.position, fruit.orientation) for frame, fruit in pairs])
+
+
+def status_array(header: Header, fruits: Sequence[Fruit], frames: Sequence[str]) -> DiagnosticArray:
+    """What a Detection3D has no field for."""
+    return DiagnosticArray(header=header, status=[_status(*pair) for pair in zip(fruits, frames, strict=True)])
+
+
+def key_values(values: Mapping[str, object]) -> list[KeyValue]:
+    return [KeyValue(key=key, value=str(value)) for key, value in values.items()]
+
+
+def readiness(fruit: Fruit) -> str:
+    return "ready" if fruit.ready else fruit.holdup
 
 
 def image(header: Header, rgb: np.ndarray) -> Image:
@@ -59,10 +72,15 @@ def image(header: Header, rgb: np.ndarray) -> Image:
     return Image(header=header, height=height, width=width, encoding="rgb8", step=3 * width, data=data)
 
 
-def _transform(fruit: Fruit) -> Transform:
-    return Transform(
-        translation=Vector3(**components(fruit.position)), rotation=Quaternion(**components(fruit.orientation))
-    )
+def _status(fruit: Fruit, frame: str) -> DiagnosticStatus:
+    values = {
+        "label": fruit.label,
+        "frame": frame,
+        "diameter": f"{fruit.diameter:.5f}",
+        "unseen_for": f"{fruit.unseen_for:.3f}",
+    }
+    level = DiagnosticStatus.OK if fruit.ready else DiagnosticStatus.WARN
+    return DiagnosticStatus(name=str(fruit.id), level=level, message=readiness(fruit), values=key_values(values))
 
 
 def _detection(header: Header, fruit: Fruit) -> Detection3D:
@@ -72,4 +90,4 @@ def _detection(header: Header, fruit: Fruit) -> Detection3D:
         pose=PoseWithCovariance(pose=centre, covariance=np.asarray(fruit.covariance, float).ravel()),
     )
     box = BoundingBox3D(center=centre, size=Vector3(**components(fruit.size)))
-    return Detection3D(header=header, results=[result], bbox=box)
+    return Detection3D(header=header, results=[result], bbox=box, id=str(fruit.id))

@@ -12,6 +12,9 @@ import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
+# TF's topics are absolute. In the namespace, a made-up camera cannot enter the tree of a robot on this machine.
+PRIVATE_TF = ("-r", "/tf:=tf", "-r", "/tf_static:=tf_static")
+
 
 class NodeProcess:
     """Runs in a fresh namespace, so that it meets no other node's topics. `arguments` follow --ros-args."""
@@ -23,9 +26,10 @@ class NodeProcess:
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "output.txt")
         command = [sys.executable, "-m", "transpose_ros.ros.main", "--ros-args", "-r", f"__ns:={self.namespace}"]
+        command += [*arguments, *PRIVATE_TF]
         with self._log.open("w") as log:
             environment = {**os.environ, "ROS_LOG_DIR": self._folder.name}
-            self._process = subprocess.Popen([*command, *arguments], stdout=log, stderr=log, env=environment)
+            self._process = subprocess.Popen(command, stdout=log, stderr=log, env=environment)
 
     def __enter__(self) -> NodeProcess:
         return self

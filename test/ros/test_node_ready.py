@@ -1,0 +1,122 @@
+"""What is ready, and all that ends it. The tolerance is so wide that a still camera's fruit are."""
+
+import itertools
+
+import cv2
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
+from diagnostic_msgs.srv import AddDiagnostics
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from std_srvs.srv import SetBool, Trigger
+
+from transpose_ros.ros.client import IN_LOCKSTEP, time_at
+
+RESULTS = ("fruit_detections", "fruit_detections_ready", "fruit_poses_ready", "fruit_status", "fruit_markers")
+LENIENT = ("-p", "tolerance:=1", "-p", "min_visible:=0")
+
+
+def ids(array):
+    return [detection.id for detection in array.detections]
+
+
+class Rig:
+    """A still camera, played until a fruit is ready."""
+
+    def __init__(self, node, client, image, info):
+        self.node, self.client, self.image, self.info = node, client, image, info
+        self.stamps = (time_at(step / 10) for step in itertools.count(1))
+        self.ready = next(filter(None, (ids(self.step()[1]) for _ in range(20))))
+
+    def step(self):
+        self.stamp = next(self.stamps)
+        return self.client.ask(self.image, self.info, RESULTS, self.stamp, np.eye(4))
+
+    def set(self, name, value):
+        parameters = [Parameter(name, value=value).to_parameter_msg()]
+        assert self.client.call(SetParameters, "set_parameters", parameters=parameters).results[0].successful
+
+    def wait_for_withdrawal(self, holdup, repeat=lambda: None):
+        def withdrawn():
+            _, detections, poses, report, markers = (self.client.received[topic][-1] for topic in RESULTS)
+            told = any(holdup in status.message for status in report.status)
+            shown = not any(marker.text.endswith("\nready") for marker in markers.markers)
+            return told and shown and not detections.detections and not poses.poses
+
+        self.client.wait_for(withdrawn, repeat)
+
+
+@pytest.fixture
+def rig(start, image, info):
+    return Rig(*start(*IN_LOCKSTEP, *LENIENT, outputs=(*RESULTS, "/diagnostics")), image, info)
+
+
+def test_all_outputs_agree_on_what_is_ready_and_settings_are_live(rig, diagnosis):
+    found, ready, poses, report, markers = rig.step()
+    assert ids(ready) == [status.name for status in report.status if status.level == DiagnosticStatus.OK]
+    assert ready.detections == [each for each in found.detections if each.id in ids(ready)]
+    assert poses.poses == [each.bbox.center for each in ready.detections]
+    assert sum(marker.text.endswith("\nready") for marker in markers.markers) == len(poses.poses) > 0
+
+    rig.set("workspace", [5, 5, 5, 6, 6, 6])
+    rig.set("diameters.apple", 0.08)
+    assert not ids(rig.step()[1])
+    _, values = diagnosis(rig.client, "0 of", part="tracker")
+    assert "workspace" in values[f"fruit {rig.ready[0]}"]
+    assert values["apple diameter (mm)"] == "80.0"
+    assert float(values["stamp offset spread (ms)"]) > abs(float(values["stamp offset (ms)"]))
+
+
+def test_a_skipped_fruit_is_withdrawn_at_once_and_for_good(rig):
+    skipped, *others = rig.ready
+    assert rig.client.call(AddDiagnostics, "skip", load_namespace=skipped).success
+    rig.client.wait_for(lambda: ids(rig.client.received["fruit_detections_ready"][-1]) == others)
+    found, ready, *_ = rig.step()
+    assert skipped in set(ids(found)) - set(ids(ready))
+    for text, words in [("9999", "unknown"), ("9" * 30, "unknown"), ("apple", "must be a fruit's id")]:
+        answer = rig.client.call(AddDiagnostics, "skip", load_namespace=text)
+        assert not answer.success
+        assert words in answer.message
+
+
+def test_a_reset_withdraws_the_fruit_and_gives_new_ids(rig):
+    assert rig.client.call(Trigger, "reset").success
+    rig.wait_for_withdrawal("reset")
+    assert set(rig.ready).isdisjoint(ids(rig.step()[0]))
+
+
+def test_a_pause_withdraws_the_fruit_and_keeps_their_ids(rig, diagnosis):
+    assert rig.client.call(SetBool, "pause", data=True).success
+    rig.wait_for_withdrawal("paused")
+    before = diagnosis(rig.client, "paused")[1]
+    rig.client.send(rig.image, rig.info, next(rig.stamps), np.eye(4))
+    rig.client.wait_for(lambda: diagnosis(rig.client, "paused")[1]["images received"] != before["images received"])
+    assert diagnosis(rig.client, "paused")[1]["images processed"] == before["images processed"]
+    assert rig.client.call(SetBool, "pause", data=False).success
+    assert set(rig.ready) <= set(ids(rig.step()[0]))
+
+
+def test_nothing_stays_ready_when_images_stop_or_freeze(rig):
+    rig.set("ready_timeout", 0.001)
+    rig.step()
+    rig.wait_for_withdrawal("no image")
+    for _ in range(2):
+        assert not ids(rig.client.ask(rig.image, rig.info, RESULTS, rig.stamp, np.eye(4))[1])
+
+
+def test_nothing_stays_ready_when_tf_stops(rig):
+    rig.wait_for_withdrawal("refused", lambda: rig.client.send(rig.image, rig.info, next(rig.stamps)))
+
+
+def test_nothing_stays_ready_when_the_node_stops(rig):
+    assert rig.node.stop() == 0
+    rig.wait_for_withdrawal("stopped")
+
+
+def test_what_is_seen_on_the_gripper_is_no_fruit(start, expect, image, info, rgb, camera, tmp_path):
+    nearest, *_ = fruits = expect(rgb, camera)
+    x0, y0, x1, y1 = map(round, nearest.box)
+    cv2.imwrite(str(tmp_path / "mask.png"), cv2.rectangle(np.zeros_like(rgb), (x0, y0), (x1, y1), (255,) * 3, -1))
+    _, client = start("-p", f"gripper_mask:={tmp_path / 'mask.png'}")
+    assert 0 < len(client.ask(image, info, ["fruit_poses"])[0].poses) < len(fruits)

@@ -1,0 +1,94 @@
+"""The real node with a fixed frame, and TF that is sound, late or wrong."""
+
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
+from scipy.spatial.transform import Rotation
+from tf2_msgs.msg import TFMessage
+
+from transpose_ros.ros.client import FRAME, IN_LOCKSTEP, WORLD, tf_message, time_at
+from transpose_ros.ros.listener import STATIC_QOS
+from transpose_ros.ros.transforms import MAX_FRAMES
+
+OUTPUTS = ("fruit_detections", "/diagnostics")
+
+
+def pose(x=0.0, yaw=0.0):
+    matrix = np.eye(4)
+    matrix[:3, :3], matrix[0, 3] = Rotation.from_euler("z", yaw, degrees=True).as_matrix(), x
+    return matrix
+
+
+def assert_seen_from(camera_pose, found, fruits):
+    """Bearings only: the tracker may have its own view of range."""
+    points = [each.bbox.center.position for each in found.detections]
+    rays = ([(p.x, p.y, p.z) for p in points] - camera_pose[:3, 3]) @ camera_pose[:3, :3]
+    rays /= np.linalg.norm(rays, axis=1, keepdims=True)
+    assert found.header.frame_id == WORLD
+    assert len(rays) == len(fruits)
+    assert all(np.linalg.norm(rays - fruit.observation.bearing, axis=1).min() < 0.01 for fruit in fruits)
+
+
+def test_the_pose_is_that_at_the_images_stamp_through_a_latched_mount(start, expect, image, info, rgb, camera):
+    outputs = ("fruit_detections", "fruit_image")
+    node, client = start(*IN_LOCKSTEP, outputs=outputs)
+    mount = pose(0.1, 90)
+    client.node.create_publisher(TFMessage, "/tf_static", STATIC_QOS).publish(tf_message(time_at(0), mount, "wrist"))
+
+    def send():
+        client.send(image, info, time_at(10.5))
+        for seconds, x in [(10, 1.0), (11, 2.0), (12, 9.0)]:  # after the image, which must wait
+            client.tf.publish(tf_message(time_at(seconds), pose(x), child="wrist"))
+
+    found, picture = client.wait_for(lambda: client.answers(time_at(10.5), outputs), send)
+    assert_seen_from(pose(1.5) @ mount, found, expect(rgb, camera))
+    assert picture.header.frame_id == FRAME
+    assert "Traceback" not in node.log
+
+
+def test_a_failed_look_up_skips_the_frame_and_says_why(start, diagnosis, image, info):
+    node, client = start("-p", f"fixed_frame:={WORLD}", outputs=OUTPUTS)
+    broken = tf_message(time_at(20), pose(np.nan))
+    cases = [
+        (TFMessage(), "nothing has come on /tf"),
+        (tf_message(time_at(20), pose(), parent="odom"), f"no frame '{WORLD}'; it has {FRAME}, odom"),
+        (tf_message(time_at(25), pose()), "ends 5.000 s before the stamp"),
+    ]
+    for transforms, words in cases:
+
+        def send(transforms=transforms):
+            client.tf.publish(broken)
+            client.tf.publish(transforms)
+            client.send(image, info, time_at(30))
+
+        level, values = diagnosis(client, words, send)
+        assert (level, values["images processed"]) == (DiagnosticStatus.ERROR, "0")
+        assert words in node.log
+    assert "holds NaN" in node.log
+    assert not client.received["fruit_detections"]
+    assert client.ask(image, info, ["fruit_detections"], time_at(30), pose())[0].detections
+
+
+@pytest.mark.parametrize("end", [103, 130])
+def test_a_looping_bag_clears_the_tracks_and_the_buffer(start, expect, image, info, rgb, camera, end):
+    _, client = start(*IN_LOCKSTEP, outputs=OUTPUTS)
+    for seconds in (100, end):
+        (before,) = client.ask(image, info, ["fruit_detections"], time_at(seconds), pose(5))
+
+    def send():  # in a buffer that was not cleared, the old pose at 100 s would answer
+        client.send(image, info, time_at(100))
+        for seconds in (99.9, 100.1):
+            client.tf.publish(tf_message(time_at(seconds), pose(1)))
+
+    client.received["fruit_detections"].clear()
+    (after,) = client.wait_for(lambda: client.answers(time_at(100), ["fruit_detections"]), send)
+    assert_seen_from(pose(1), after, expect(rgb, camera))
+    assert {each.id for each in before.detections}.isdisjoint(each.id for each in after.detections)
+
+
+def test_fruit_frames_do_not_push_the_camera_out_of_the_buffer(start, image, info):
+    _, client = start(*IN_LOCKSTEP, outputs=OUTPUTS)
+    client.ask(image, info, ["fruit_detections"], time_at(1), pose())
+    crowd = [tf_message(time_at(2), pose(), child=f"left/fruit_{n}").transforms[0] for n in range(MAX_FRAMES)]
+    client.tf.publish(TFMessage(transforms=[*tf_message(time_at(2), pose()).transforms, *crowd]))
+    assert client.ask(image, info, ["fruit_detections"], time_at(2))[0].detections
