@@ -8,9 +8,11 @@ if TYPE_CHECKING:
     from transpose_ros.perception.errors import InputError
     from transpose_ros.perception.estimator import PoseEstimator
     from transpose_ros.perception.fruit import Fruit, Observation
+    from transpose_ros.perception.mask import GripperMask
+    from transpose_ros.perception.pipeline import Pipeline
     from transpose_ros.perception.tracking.tracker import FruitTracker
 
-__all__ = ["Camera", "Fruit", "FruitTracker", "InputError", "Observation", "PoseEstimator"]
+__all__ = ["Camera", "Fruit", "FruitTracker", "GripperMask", "InputError", "Observation", "Pipeline", "PoseEstimator"]
 _HOMES = {
     "Camera": "camera",
     "InputError": "errors",
@@ -18,6 +20,8 @@ _HOMES = {
     "Fruit": "fruit",
     "FruitTracker": "tracking.tracker",
     "Observation": "fruit",
+    "GripperMask": "mask",
+    "Pipeline": "pipeline",
 }
 
 

@@ -118,16 +118,17 @@ def test_workers_do_not_change_the_files_and_scenes_split(tmp_path, monkeypatch)
     assert contents(tmp_path / "split")["000001/rgb/000000.jpg"] == contents(tmp_path / "one")["000000/rgb/000002.jpg"]
 
 
-def test_a_sweep_moves_the_camera_past_still_fruit(tmp_path):
-    render(tmp_path, frames=3, size="160x120", sweep=True)
+def test_a_clip_moves_the_camera_towards_still_fruit(tmp_path):
+    render(tmp_path, frames=3, size="160x120", clip=True)
     truth = read_json(tmp_path / "truth.json")
     camera = Camera.from_yaml(tmp_path / "camera.yaml")
     poses = np.array([frame["camera_pose"] for frame in truth])
-    assert np.linalg.inv(poses[0]) @ poses[-1][:, 3] == pytest.approx([0.165, 0, 0, 1])
+    assert [frame["stamp"] for frame in truth] == [0, 2.9, 5.8]
+    assert np.linalg.norm(poses[-1][:3, 3] - poses[1][:3, 3]) == pytest.approx(0.15, abs=0.005)
     assert poses[0][:3, 1] == pytest.approx([0, 0, -1])
     in_world = [[pose @ [*f["position"], 1] for f in frame["fruits"]] for pose, frame in zip(poses, truth, strict=True)]
     assert len(in_world[0]) > 1
-    assert np.ptp(in_world, axis=0).max() < 1e-5
+    assert all(np.abs(np.array(in_world[0]) - place).max(axis=1).min() < 1e-5 for place in in_world[1] + in_world[2])
     assert read_image(tmp_path / truth[-1]["image"]).shape == (camera.height, camera.width, 3)
 
 

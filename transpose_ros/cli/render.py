@@ -20,21 +20,21 @@ def render(
     assets: Annotated[Path | None, typer.Option(help="A folder with meshes/, foliage/ and hdri/.")] = None,
     backgrounds: Annotated[Path | None, typer.Option(help="Photos with no fruit, for backdrops and tables.")] = None,
     peel: Annotated[Path | None, typer.Option(help="RGBA cut-outs of real fruit, in a folder per class.")] = None,
-    sweep: Annotated[bool, typer.Option("--sweep", help="Render a clip of a camera sliding past one tree.")] = False,
+    clip: Annotated[bool, typer.Option("--clip", help="Render a clip of a camera going to one apple.")] = False,
 ) -> None:
     """Render orchard and table scenes with exact poses, depth and masks, in BOP's format."""
     from rich.console import Console
     from rich.progress import Progress
 
+    from transpose_ros.scenes.clip import render_clip
     from transpose_ros.scenes.dataset import Series, render_dataset
-    from transpose_ros.scenes.sweep import render_sweep
 
     series = Series(out, seed, _parse_size(size), assets, backgrounds, peel)
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("Rendering", total=frames)
-        if sweep:
-            render_sweep(series, frames, lambda: progress.advance(task))
+        if clip:
+            render_clip(series, frames, lambda: progress.advance(task))
         else:
             render_dataset(series, frames, workers, lambda: progress.advance(task))
     typer.echo(f"Wrote {frames} frame{'s' * (frames > 1)} to {out}")

@@ -1,6 +1,6 @@
 image_width: 640
 image_height: 480
-camera_name: sweep
+camera_name: clip
 camera_matrix:
   rows: 3
   cols: 3

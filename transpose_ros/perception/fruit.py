@@ -19,6 +19,7 @@ class Observation:
     range: float | None = None  # to the centre, where a depth image measured it
     range_spread: float | None = None
     cut: bool = False  # whether its outline runs past the image's edge or behind the gripper
+    outline: float | None = None  # the half-angle of its box: not its true size, but steadier from view to view
 
 
 @dataclass(frozen=True, eq=False)

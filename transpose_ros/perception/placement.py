@@ -56,6 +56,7 @@ def place(
             visible=float(seen.visible[i]),
             range=float(metres[i]) if measured[i] else None,
             range_spread=float(metres[i] * ranges.spreads[i]) if measured[i] else None,
+            outline=float(seen.outlines[i]),
             cut=bool(seen.cut[i]),
         )
         return Fruit(

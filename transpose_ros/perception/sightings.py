@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from transpose_ros.perception.boxes import sides
+from transpose_ros.perception.boxes import areas, sides
 from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.geometry import half_angles, ray_frames
 from transpose_ros.perception.model import SpreadScales
@@ -27,6 +27,7 @@ class Sightings(NamedTuple):
     bearing_spreads: np.ndarray
     half_angles: np.ndarray
     half_angle_spreads: np.ndarray  # as shares
+    outlines: np.ndarray  # the half-angles of the boxes
     visible: np.ndarray
     cut: np.ndarray  # whether its box reaches the image's edge
     axes: np.ndarray  # (N, 3)
@@ -69,6 +70,7 @@ def sight(outputs: Outputs, zoom: np.ndarray, camera: Camera, min_score: float, 
         bearing_spreads=scales.centre * kept.spreads[:, 0] * 2 * angles,
         half_angles=angles,
         half_angle_spreads=scales.size * kept.spreads[:, 1],
+        outlines=half_angles(camera, centres, np.sqrt(areas(boxes[keep]))),
         visible=kept.visible,
         cut=(np.hstack([boxes[keep, :2], (camera.width, camera.height) - boxes[keep, 2:]]) < margins).any(axis=1),
         axes=_turned(frames, kept.axes),

@@ -1,10 +1,10 @@
 """A Kalman filter for each fruit, with the errors that its views share as states.
 
-A view gives the way to a fruit in the fruit's own diameters. With the camera at c, the fruit at p and a diameter D,
-that is p / D - c / D: linear in the unknowns p / D and 1 / D. So nothing is linearised about a guessed range, and a
+A view gives the way to a fruit in the fruit's own diameters: its reach. When the camera moves by c, the reach of a
+fruit of diameter D changes by -c / D. That is linear in 1 / D, so nothing is linearised about a guessed range, and a
 camera that stays in one place says nothing about D. The size prior is no part of the filter: see `estimates`.
 
-The state's lengths are in a fruit's `unit`, its likely diameter, and from its `origin`, the camera's first place.
+The state is along the fixed frame's axes, and its lengths are in the fruit's `unit`, its likely diameter.
 """
 
 import numpy as np
@@ -14,19 +14,22 @@ from transpose_ros.perception.tracking.settings import Settings
 from transpose_ros.perception.tracking.timing import OFFSETS, Poses
 from transpose_ros.perception.tracking.views import Views
 
-PLACE, SCALE = slice(0, 3), 3  # p / D, and unit / D
+REACH, SCALE = slice(0, 3), 3  # the scale is unit / D
 _CREEP = slice(4, 7)  # the speed of a base that moves unreported
 _SWAY = slice(7, 10)
 _BIAS = slice(10, 13)  # the part of the network's error that lasts from view to view, in spreads
-_DEPTH_BIAS = 13
-_TURN, _SHIFT, _FOCAL = slice(14, 17), slice(17, 20), 20  # the calibration's errors
-_STATES = 21
+_BOX_BIAS, _DEPTH_BIAS = 13, 14
+_BOX_FACTOR = 15  # the share by which a fruit's box understates its size
+_TURN, _SHIFT, _FOCAL = slice(16, 19), slice(19, 22), 22  # the calibration's errors
+_STATES = 23
 
 CREEP = 0.0015  # metres a second, on each axis
 _CREEP_SECONDS, _SWAY_SECONDS = 20.0, 0.5  # how long each lasts
 _BIAS_TRAVEL = 0.6  # the move, as a share of the range, that brings a new bias
-_LASTING, _PASSING = np.array([0.8, 0.8]), np.array([0.6, 0.6])  # of the stated spreads, across and along the ray
-_JITTER = 0.003  # metres; a smaller move of the camera may be noise in its pose, and must not pass for a baseline
+_LASTING, _PASSING = np.array([0.9, 0.9, 1, 1]), np.array([0.35, 0.35, 0.6, 0.5])  # shares of the spreads in `Views`
+_ANEW = 0.1  # seconds; views closer in time than this share their passing error too
+_JITTER = 0.006  # metres; a smaller move of the camera may be noise in its pose, and must not pass for a baseline
+_LEAST_SWAY = 0.0005
 _OUTLIER = 14.0
 
 BELIEF = np.dtype(
@@ -34,41 +37,43 @@ BELIEF = np.dtype(
         ("mean", float, (_STATES, len(OFFSETS))),  # under each guess of the stamps' offset; they share the gain
         ("covariance", float, (_STATES, _STATES)),
         ("unit", float),
-        ("origin", float, 3),
+        ("places", float, (3, len(OFFSETS))),  # the camera's
         ("time", float),
-        ("seat", float, 3),  # the camera's place, free of jitter
-        ("spreads", float, 2),  # smoothed, or their noise would seem to tell the bias
+        ("seat", float, 3),  # its likeliest place, free of jitter
+        ("spreads", float, 4),  # smoothed, or their noise would seem to tell the bias
     ]
 )
 
 
 def sway_variance(settings: Settings) -> float:
     """In square metres on each axis, for a swing in an unknown direction."""
-    return settings.sway**2 / 4
+    return max(settings.sway, _LEAST_SWAY) ** 2 / 6
 
 
 def begun(views: Views, units: np.ndarray, poses: Poses, time: float, settings: Settings) -> np.ndarray:
     """Beliefs that know next to nothing, ready to take these views as their first."""
     beliefs = np.zeros(len(units), BELIEF)
     beliefs["unit"], beliefs["time"], beliefs["spreads"] = units, time, views.spreads
-    beliefs["origin"] = beliefs["seat"] = poses.place
-    beliefs["mean"][:, PLACE], beliefs["mean"][:, SCALE] = (views.reach @ poses.rotation.T)[..., None], 1
+    beliefs["places"], beliefs["seat"] = poses.places.T, poses.place
+    beliefs["mean"][:, REACH], beliefs["mean"][:, SCALE] = (views.reach @ poses.rotation.T)[..., None], 1
     variances = _lasting_variances(units, settings)
-    variances[:, PLACE] = np.square(views.reach).sum(axis=1, keepdims=True)
+    variances[:, REACH] = np.square(views.reach).sum(axis=1, keepdims=True)
     beliefs["covariance"] = variances[:, None] * np.eye(_STATES)
     return beliefs
 
 
 def absorb(beliefs: np.ndarray, views: Views, poses: Poses, time: float, settings: Settings) -> np.ndarray:
     """Take one view of each fruit, in place. Returns the squared normalised innovations (N, guesses)."""
-    _age(beliefs, views, poses.place, time, settings)
+    seconds = time - beliefs["time"]
+    overlap = np.where(seconds > 0, _ANEW / seconds.clip(1e-3, _ANEW), 1)
+    _age(beliefs, views, poses, time, settings)
     mean, covariance, unit = beliefs["mean"], beliefs["covariance"], beliefs["unit"]
-    model, noise, scales = _measurement(beliefs, views, poses.rotation)
+    model, noise = _measurement(beliefs, views, poses, overlap)
 
     innovations = -(model @ mean)
     innovations[:, :3] += (views.reach @ poses.rotations.T.reshape(3, -1)).reshape(-1, 3, len(OFFSETS))
-    innovations[:, :3] += (poses.places.T - beliefs["seat"][..., None]) * (mean[:, SCALE] / unit[:, None])[:, None]
-    innovations[:, 3] += scales[:, None]
+    innovations[:, 3] += np.nan_to_num(views.box_reach)[:, None]
+    innovations[:, 4] += np.nan_to_num(unit * np.linalg.norm(views.reach, axis=1) / views.ranges)[:, None]
 
     crossed = model @ covariance
     information = np.linalg.inv(crossed @ model.swapaxes(1, 2) + noise)
@@ -88,14 +93,16 @@ def _lasting_variances(units: np.ndarray, settings: Settings) -> np.ndarray:
     variances[:, _SWAY] = sway_variance(settings) * per_square_metre
     variances[:, _TURN] = np.radians(settings.hand_eye_degrees) ** 2 / 3
     variances[:, _SHIFT] = settings.hand_eye_metres**2 / 3 * per_square_metre
+    variances[:, _BOX_FACTOR] = 0.3**2
     variances[:, _FOCAL] = settings.focal_error**2
     return variances
 
 
-def _age(beliefs: np.ndarray, views: Views, place: np.ndarray, time: float, settings: Settings) -> None:
-    """Creep and sway change with time, and the network's bias with the viewpoint."""
+def _age(beliefs: np.ndarray, views: Views, poses: Poses, time: float, settings: Settings) -> None:
+    """Move the camera. Creep and sway change with time, and the network's bias with the viewpoint."""
     mean, covariance, seconds = beliefs["mean"], beliefs["covariance"], time - beliefs["time"]
-    travel = np.linalg.norm(place - beliefs["seat"], axis=1)
+    unit, way = beliefs["unit"][:, None], poses.place - beliefs["seat"]
+    travel = np.linalg.norm(way, axis=1)
     moved = travel > _JITTER
     ranges = np.linalg.norm(views.reach, axis=1) * beliefs["unit"]
     kept = np.ones((len(beliefs), _STATES))
@@ -103,43 +110,53 @@ def _age(beliefs: np.ndarray, views: Views, place: np.ndarray, time: float, sett
     kept[:, _SWAY] = np.exp(-seconds / _SWAY_SECONDS)[:, None]
     kept[:, _BIAS.start : _DEPTH_BIAS + 1] = np.exp(-travel * moved / ranges / _BIAS_TRAVEL)[:, None]
     step = kept[:, None] * np.eye(_STATES)
-    step[:, PLACE, _CREEP] = (_CREEP_SECONDS * (1 - kept[:, _CREEP]))[:, None] * np.eye(3)
+    step[:, REACH, _CREEP] = (_CREEP_SECONDS * (1 - kept[:, _CREEP]))[:, None] * np.eye(3)
 
     mean[:] = step @ mean
+    mean[:, REACH] -= (poses.places.T - beliefs["places"]) * (mean[:, SCALE] / unit)[:, None]
+    step[:, REACH, SCALE] = -way * moved[:, None] / unit
     covariance[:] = step @ covariance @ step.swapaxes(1, 2)
     np.einsum("nii->ni", covariance)[:] += (1 - kept**2) * _lasting_variances(beliefs["unit"], settings)
-    beliefs["time"], beliefs["seat"][moved] = time, place
-    beliefs["spreads"] *= (views.spreads / beliefs["spreads"]) ** 0.3
+    beliefs["time"], beliefs["places"], beliefs["seat"][moved] = time, poses.places.T, poses.place
+    beliefs["spreads"] *= (views.spreads / beliefs["spreads"]) ** (0.3 * moved[:, None])
 
 
-def _measurement(beliefs: np.ndarray, views: Views, rotation: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The model (N, 4, states) and noise of a view's reach and of the scale that its depth gives, and that scale.
+def _measurement(beliefs: np.ndarray, views: Views, poses: Poses, overlap: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The model (N, 5, states) and noise of a view: its reach, that reach's length by the box, and the scale by depth.
 
-    Without depth the scale is 0, and so is its row of the model.
+    Both rest on the foretold view. Resting on the measured one, they would let its noise pass for a wrong calibration.
     """
-    reach = views.reach @ rotation.T
-    lengths = np.linalg.norm(reach, axis=1)
-    rays, unit = reach / lengths[:, None], beliefs["unit"]
-    has_depth = np.isfinite(views.ranges * views.range_spreads)
-    scales = np.where(has_depth, unit * lengths / views.ranges, 0)
-    depth_spreads = np.where(has_depth, views.range_spreads, 0) * scales
+    rotation, unit, foretold = poses.rotation, beliefs["unit"], beliefs["mean"][:, : SCALE + 1, poses.weights.argmax()]
+    reach = foretold[:, REACH]
+    lengths, ahead = np.linalg.norm(reach, axis=1).clip(0.5), reach @ rotation[:, 2]
+    rays, has_box, has_depth = reach / lengths[:, None], np.isfinite(views.box_reach), np.isfinite(views.ranges)
+    scales = foretold[:, SCALE].clip(0.5, 2) * has_depth
     lasting = _LASTING * beliefs["spreads"]
     passing = (_PASSING * views.spreads) ** 2 + np.maximum(views.spreads - beliefs["spreads"], 0) ** 2
+    passing *= overlap[:, None]
 
-    model = np.zeros((len(unit), 4, _STATES))
-    model[:, :3, PLACE] = model[:, :3, _SWAY] = np.eye(3)
-    model[:, :3, SCALE] = (beliefs["origin"] - beliefs["seat"]) / unit[:, None]
-    model[:, :3, _BIAS] = along_and_across(rays, lasting[:, 1] * lengths, lasting[:, 0])
+    model = np.zeros((len(unit), 5, _STATES))
+    model[:, :3, REACH] = model[:, :3, _SWAY] = np.eye(3)
     model[:, :3, _TURN] = np.cross(reach[:, None], rotation.T).swapaxes(1, 2)
     model[:, :3, _SHIFT] = rotation
-    model[:, :3, _FOCAL] = views.reach[:, 2:] * rotation[:, 2]
-    model[:, 3, SCALE] = has_depth
-    model[:, 3, _BIAS] = rays * (lasting[:, 1] * scales)[:, None]
-    model[:, 3, _FOCAL] = scales * (views.reach[:, 2] / lengths) ** 2
-    model[:, 3, _DEPTH_BIAS] = depth_spreads
+    model[:, :3, _FOCAL] = ahead[:, None] * rotation[:, 2]
+    model[:, 3:4] = (rays * has_box[:, None])[:, None] @ model[:, :3]
+    model[:, :3, _BIAS] = along_and_across(rays, lasting[:, 1] * lengths, lasting[:, 0])
+    model[:, 3, _BOX_FACTOR], model[:, 3, _BOX_BIAS] = has_box * lengths, has_box * lengths * lasting[:, 2]
+    model[:, 4, SCALE] = has_depth
+    model[:, 4, _BIAS] = rays * (lasting[:, 1] * scales)[:, None]
+    model[:, 4, _FOCAL] = scales * (ahead / lengths) ** 2
+    model[:, 4, _DEPTH_BIAS] = scales * lasting[:, 3]
 
-    noise = np.empty((len(unit), 4, 4))
+    noise = np.zeros((len(unit), 5, 5))
     noise[:, :3, :3] = along_and_across(rays, passing[:, 1] * lengths**2, passing[:, 0])
-    noise[:, 3, :3] = noise[:, :3, 3] = reach * (passing[:, 1] * scales)[:, None]
-    noise[:, 3, 3] = passing[:, 1] * scales**2 + (depth_spreads / 2) ** 2 + ~has_depth
-    return model, noise, scales
+    noise[:, 3, 3] = passing[:, 2] * lengths**2
+    noise[:, 4, :3] = noise[:, :3, 4] = reach * (passing[:, 1] * scales)[:, None]
+    noise[:, 4, 4] = (passing[:, 1] + passing[:, 3]) * scales**2 + ~has_depth
+    return model, noise
+
+
+def strain(beliefs: np.ndarray, weights: np.ndarray, settings: Settings) -> np.ndarray:
+    """The square of each fruit's present sway, over what the settings expect. A slow, wide swing surprises no view."""
+    sway = beliefs["mean"][:, _SWAY] @ weights * beliefs["unit"][:, None]
+    return np.square(sway).sum(axis=1) / (3 * sway_variance(settings))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from transpose_ros.perception.fruit import Fruit
-from transpose_ros.perception.tracking.beliefs import PLACE, SCALE
+from transpose_ros.perception.tracking.beliefs import REACH, SCALE
 from transpose_ros.perception.tracking.views import Views
 
 _SCALES = (0.2, 5.0)  # a fruit that moves can seem to have any size, even a negative one
@@ -21,7 +21,8 @@ class Estimates(NamedTuple):
 
 def estimate(beliefs: np.ndarray, weights: np.ndarray, typical: np.ndarray, spreads: np.ndarray) -> Estimates:
     """`weights` are those of the stamp offsets. The prior has the diameters `typical`, and `spreads` as shares."""
-    guesses, unit = beliefs["mean"][:, : SCALE + 1], beliefs["unit"]
+    guesses, unit, seat = beliefs["mean"][:, : SCALE + 1].copy(), beliefs["unit"], beliefs["seat"]
+    guesses[:, REACH] += (beliefs["places"] - seat[..., None]) * (guesses[:, SCALE] / unit[:, None])[:, None]
     mean = guesses @ weights
     apart = guesses - mean[..., None]
     measured = beliefs["covariance"][:, : SCALE + 1, : SCALE + 1] + apart * weights @ apart.swapaxes(1, 2)
@@ -36,21 +37,21 @@ def estimate(beliefs: np.ndarray, weights: np.ndarray, typical: np.ndarray, spre
 
     scales = mean[:, SCALE].clip(*_SCALES)
     diameters = unit / scales
-    ways = mean[:, PLACE] * diameters[:, None]
+    ways = mean[:, REACH] * diameters[:, None]
     slopes = np.zeros_like(measured)
-    slopes[:, PLACE, PLACE] = diameters[:, None, None] * np.eye(3)
-    slopes[:, PLACE, SCALE], slopes[:, SCALE, SCALE] = -ways / scales[:, None], -1 / scales
+    slopes[:, REACH, REACH] = diameters[:, None, None] * np.eye(3)
+    slopes[:, REACH, SCALE], slopes[:, SCALE, SCALE] = -ways / scales[:, None], -1 / scales
     turned = slopes.swapaxes(1, 2)
-    return Estimates(beliefs["origin"] + ways, diameters, slopes @ fused @ turned, slopes @ measured @ turned)
+    return Estimates(seat + ways, diameters, slopes @ fused @ turned, slopes @ measured @ turned)
 
 
 def from_one_view(fruits: Sequence[Fruit], views: Views, priors: np.ndarray, sized: np.ndarray) -> Estimates:
     """The fruit as they came, but at the crop's size (N, 2) where that is `sized` and no depth measured their own."""
     positions, diameters = np.array([f.position for f in fruits]), np.array([f.diameter for f in fruits])
     covariances = np.zeros((len(fruits), 4, 4))
-    covariances[:, PLACE, PLACE] = [fruit.covariance[:3, :3] for fruit in fruits]
+    covariances[:, :3, :3] = [fruit.covariance[:3, :3] for fruit in fruits]
     has_depth = np.isfinite(views.ranges)
-    covariances[:, SCALE, SCALE] = views.spreads[:, 1] ** 2 + np.where(has_depth, views.range_spreads, 1) ** 2
+    covariances[:, 3, 3] = views.spreads[:, 1] ** 2 + np.where(has_depth, views.spreads[:, 3], 1) ** 2
     measured = covariances + ~has_depth[:, None, None] * np.eye(4)
 
     resized = sized & ~has_depth
@@ -58,8 +59,8 @@ def from_one_view(fruits: Sequence[Fruit], views: Views, priors: np.ndarray, siz
     positions *= factors[:, None]
     ranges = np.linalg.norm(positions, axis=1)
     rays = positions / ranges[:, None]
-    covariances[:, PLACE, PLACE] *= factors[:, None, None] ** 2
-    excess = np.einsum("ni,nij,nj->n", rays, covariances[:, PLACE, PLACE], rays)
+    covariances[:, :3, :3] *= factors[:, None, None] ** 2
+    excess = np.einsum("ni,nij,nj->n", rays, covariances[:, :3, :3], rays)
     excess -= ranges**2 * (priors[:, 1] ** 2 + views.spreads[:, 1] ** 2)
-    covariances[:, PLACE, PLACE] -= (resized * excess)[:, None, None] * rays[:, None] * rays[..., None]
+    covariances[:, :3, :3] -= (resized * excess)[:, None, None] * rays[:, None] * rays[..., None]
     return Estimates(positions, diameters * factors, covariances, measured)

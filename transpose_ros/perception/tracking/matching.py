@@ -35,7 +35,7 @@ def match(views: Views, expected: Expected) -> tuple[np.ndarray, np.ndarray]:
     directions = expected.reach / np.linalg.norm(expected.reach, axis=1, keepdims=True).clip(1e-9)
     near = cKDTree(directions).query(rays, range(1, min(_CANDIDATES, len(directions)) + 1))[1]
 
-    across, along = (views.spreads**2 + np.where(views.whole[:, None], _SLACK, _CUT_SLACK) ** 2).T
+    across, along = (views.spreads[:, :2] ** 2 + np.where(views.whole[:, None], _SLACK, _CUT_SLACK) ** 2).T
     covariances = along_and_across(rays, along * lengths**2, across)[:, None] + expected.covariances[near]
     misses = views.reach[:, None] - expected.reach[near]
     distances = np.einsum("nki,nki->nk", misses, np.linalg.solve(covariances, misses[..., None])[..., 0])

@@ -22,9 +22,10 @@ class Holdup(str, Enum):
     AMBIGUOUS = "too like a neighbour"
     HIDDEN = "mostly hidden"
     NEW = "just seen"
+    CUT = "cut by the edge"
     MOVING = "not still"
-    UNCERTAIN = "range uncertain"
     ODD_SIZE = "wrong size for its class"
+    UNCERTAIN = "range uncertain"
     OUTSIDE = "outside the workspace"
 
 
@@ -40,6 +41,8 @@ def bounds(covariances: np.ndarray) -> np.ndarray:
 def holdups(tracks: np.ndarray, measured: np.ndarray, time: float, settings: Settings) -> list[str]:
     """For each track, the first reason why it is not ready, or "". `measured` covariances owe nothing to a prior."""
     low, high = np.reshape((-np.inf,) * 3 + (np.inf,) * 3 if settings.workspace is None else settings.workspace, (2, 3))
+    moving = np.maximum(tracks["misfit"], tracks["jolt"] / 2) > _MISFIT
+    uncertain = ~(bounds(measured) <= settings.tolerance)
     tests = {
         Holdup.SKIPPED: tracks["skipped"],
         Holdup.UNSEEN: time - tracks["seen"] > FRESH,
@@ -47,8 +50,9 @@ def holdups(tracks: np.ndarray, measured: np.ndarray, time: float, settings: Set
         Holdup.AMBIGUOUS: ~tracks["sure"],
         Holdup.HIDDEN: tracks["visible"] < settings.min_visible,
         Holdup.NEW: tracks["sightings"] < CONFIRMED,
-        Holdup.MOVING: np.maximum(tracks["misfit"], tracks["jolt"] / 2) > _MISFIT,
-        Holdup.UNCERTAIN: ~(bounds(measured) <= settings.tolerance),
+        Holdup.CUT: ~tracks["whole"] & (moving | uncertain),
+        Holdup.MOVING: moving,
+        Holdup.UNCERTAIN: uncertain,
         Holdup.ODD_SIZE: np.abs(np.log(tracks["diameter"] / tracks["likely"])) > ODD_SIZE,
         Holdup.OUTSIDE: ((tracks["position"] < low) | (tracks["position"] > high)).any(axis=1),
     }

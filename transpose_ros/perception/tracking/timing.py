@@ -15,7 +15,7 @@ _GRID = _STEP * np.arange(-16, 27)  # seconds by which a stamp is late
 # A late first image was taken before the first pose. Each such guess comes twice: the camera was moving then, or still.
 OFFSETS = np.r_[_GRID, _GRID[_GRID > 0]]
 _WAS_STILL = np.arange(len(OFFSETS)) >= len(_GRID)
-_LOG_PRIOR = -np.abs(OFFSETS) / 0.07 - np.log(2) * (OFFSETS > 0)
+_LOG_PRIOR = -np.abs(OFFSETS) / 0.12
 _KEPT = 1.0  # seconds of poses
 _MEMORY = 120.0  # seconds in which old evidence fades
 _WORST = -40.0  # the least log-likelihood of a guess, so that a changed offset is found again

@@ -22,6 +22,7 @@ from transpose_ros.perception.tracking.views import Views
 
 MOST_FRUIT = CAPACITY // 2
 _USUAL_INTERVAL = 1 / 30  # seconds between images whose stamps are equal
+_LEAST_INTERVAL = 0.002
 _LOST = 6.0  # the misfit at which a fruit is taken to have moved
 _TAKEN = 0.1  # metres that a fruit must be carried before it loses its place
 
@@ -92,7 +93,7 @@ class FruitTracker:
             raise InputError(f"the stamp must be a finite number of seconds, not {stamp!r}")
         if stamp < self._stamp or self._posed != (pose is not None):
             self.reset()
-        self._time += stamp - self._stamp if stamp > self._stamp else _USUAL_INTERVAL
+        self._time += max(stamp - self._stamp, _LEAST_INTERVAL) if stamp > self._stamp else _USUAL_INTERVAL
         self._stamp, self._posed = stamp, pose is not None
         if pose is None:
             return None
@@ -137,7 +138,9 @@ class FruitTracker:
                 rows[used], views.select(used), priors[used], *moment
             )
             self._place(tracks, used, estimates)
-        tracks["misfit"] = triangulation.misfits[rows]
+        if not used.all():
+            tracks["jolt"][~used] = triangulation.jolts(rows[~used], views.select(~used), *moment)
+        tracks["misfit"] = np.maximum(triangulation.misfits[rows], triangulation.strains[rows])
 
     def _place(self, tracks: np.ndarray, which: np.ndarray | slice, estimates: Estimates) -> None:
         for name, values in zip(("position", "diameter", "covariance", "measured"), estimates, strict=True):

@@ -43,8 +43,8 @@ TRACK = np.dtype(
         ("carried", bool),
         ("skipped", bool),
         ("grounded", bool),  # whether its belief has had a whole view
-        ("misfit", float),  # the running mean of its squared innovations, in spreads
-        ("jolt", float),  # the newest of them
+        ("misfit", float),  # the square of how far it strays, over what is expected
+        ("jolt", float),  # the same for its newest view alone
         ("placed", float),  # when the fields below were set
         ("position", float, 3),
         ("diameter", float),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transpose_ros.perception.tracking.beliefs import BELIEF, absorb, begun
+from transpose_ros.perception.tracking.beliefs import BELIEF, absorb, begun, strain
 from transpose_ros.perception.tracking.estimates import Estimates, estimate
 from transpose_ros.perception.tracking.settings import Settings
 from transpose_ros.perception.tracking.timing import Poses, Timing, evidence_of
@@ -13,6 +13,7 @@ from transpose_ros.perception.tracking.tracks import CAPACITY
 from transpose_ros.perception.tracking.views import Views
 
 _SMOOTHING = 0.15  # of the misfit, for each view
+_GUST = 3.0  # seconds in which a wide swing is forgotten
 _WORST_MISFIT = 30.0  # one wild view is no reason to start again
 
 
@@ -28,6 +29,7 @@ class Triangulation:
     def __init__(self) -> None:
         self.timing = Timing()
         self.misfits = np.zeros(CAPACITY)
+        self.strains = np.zeros(CAPACITY)  # the recent peak
         self._beliefs = np.zeros(CAPACITY, BELIEF)
         self._waiting: deque[_Frame] = deque()
 
@@ -42,7 +44,12 @@ class Triangulation:
     def restart(
         self, rows: np.ndarray, views: Views, units: np.ndarray, poses: Poses, time: float, settings: Settings
     ) -> None:
-        self._beliefs[rows], self.misfits[rows] = begun(views, units, poses, time, settings), 0
+        self._beliefs[rows] = begun(views, units, poses, time, settings)
+        self.misfits[rows] = self.strains[rows] = 0
+
+    def jolts(self, rows: np.ndarray, views: Views, poses: Poses, time: float, settings: Settings) -> np.ndarray:
+        """How much each view would surprise, for views that are not fit to learn from."""
+        return absorb(self._beliefs[rows], views, poses, time, settings) @ poses.weights / 3
 
     def update(
         self, rows: np.ndarray, views: Views, priors: np.ndarray, poses: Poses, time: float, settings: Settings
@@ -63,9 +70,11 @@ class Triangulation:
         current = self._beliefs["time"][frame.rows] <= frame.time  # others were restarted while the frame waited
         rows = frame.rows[current]
         beliefs = self._beliefs[rows]
+        faded = self.strains[rows] * np.exp((beliefs["time"] - frame.time) / _GUST)
         surprises = absorb(beliefs, frame.views.select(current), poses, frame.time, settings)
         self._beliefs[rows] = beliefs
         self.timing.learn(evidence_of(surprises))
         misfits = np.minimum(surprises @ self.timing.weights / 3, _WORST_MISFIT)
         self.misfits[rows] += _SMOOTHING * (misfits - self.misfits[rows])
+        self.strains[rows] = np.maximum(faded, strain(beliefs, self.timing.weights, settings))
         return beliefs, surprises

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -10,15 +11,20 @@ import numpy as np
 from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.fruit import Fruit
 
+_NUMBERS = attrgetter(
+    "half_angle", "bearing_spread", "half_angle_spread", "visible", "cut", "outline", "range", "range_spread"
+)
 _FILLS_THE_VIEW = 0.33  # half-angle; so near, an outline no longer tells where the centre is
 _LEAST_SPREAD = 0.004
+_USUAL_DEPTH_SPREAD = 0.02
+_OUTLINE_SPREAD, _PER_HIDDEN, _PER_LENGTH = 0.015, 0.3, 0.06  # a box changes with leaves, and as a long fruit turns
 
 
 class Views(NamedTuple):
     reach: np.ndarray  # (N, 3), from the camera to the centre, in the optical frame. It needs no size prior.
-    spreads: np.ndarray  # (N, 2): across the ray in diameters, and along it as a share
-    ranges: np.ndarray  # metres, from a depth image; NaN without
-    range_spreads: np.ndarray  # as shares
+    box_reach: np.ndarray  # its length by the box alone, which is off by a factor of the fruit's own; or NaN
+    ranges: np.ndarray  # metres, from a depth image; or NaN
+    spreads: np.ndarray  # (N, 4): across the ray in diameters; then as shares, of the three lengths above
     visible: np.ndarray
     whole: np.ndarray  # whether the image holds all of its outline
 
@@ -26,20 +32,19 @@ class Views(NamedTuple):
     def of(cls, fruits: Sequence[Fruit]) -> Views:
         seen = [fruit.observation for fruit in fruits]
         bearings = np.array([each.bearing for each in seen], float).reshape(-1, 3)
-        columns = [
-            (o.half_angle, o.bearing_spread, o.half_angle_spread, o.visible, o.cut, o.range, o.range_spread)
-            for o in seen
-        ]
-        table = np.array(columns, float).reshape(-1, 7)
-        angles, across, along, visible, cut, ranges, range_spreads = table.T
+        table = np.array(list(map(_NUMBERS, seen)), float).reshape(-1, 8)
+        angles, across, along, visible, cut, outlines, ranges, range_spreads = table.T
         if not (np.isfinite(bearings).all() and np.isfinite(table[:, :5]).all() and (angles > 0).all()):
             raise InputError("a fruit's observation holds NaN, infinity or a size of zero")
-        lengths = 0.5 / np.sin(angles)
+        lengths, sizes = 0.5 / np.sin(angles), np.reshape([fruit.size for fruit in fruits], (-1, 3))
+        elongation = sizes.max(axis=1) / sizes.min(axis=1) - 1
+        box_spreads = np.hypot(_OUTLINE_SPREAD + _PER_LENGTH * elongation**2, _PER_HIDDEN * (1 - visible))
+        range_spreads = np.nan_to_num(range_spreads / ranges, nan=_USUAL_DEPTH_SPREAD)
         return cls(
             reach=bearings * lengths[:, None],
-            spreads=np.column_stack([across * lengths, along]).clip(_LEAST_SPREAD),
+            box_reach=0.5 / np.sin(outlines),
             ranges=ranges,
-            range_spreads=range_spreads / ranges,
+            spreads=np.column_stack([across * lengths, along, box_spreads, range_spreads]).clip(_LEAST_SPREAD),
             visible=visible,
             whole=(cut == 0) & (angles < _FILLS_THE_VIEW),
         )
