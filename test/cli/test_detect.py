@@ -17,6 +17,8 @@ FIELDS = {
     "observation",
     "id",
     "ready",
+    "holdup",
+    "unseen_for",
 }
 
 

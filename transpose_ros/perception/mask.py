@@ -30,7 +30,7 @@ class GripperMask:
     def read(cls, path: str | Path) -> GripperMask:
         """From a picture that is white on the gripper, and black or transparent elsewhere."""
         image = np.atleast_3d(read_image(Path(path).expanduser(), cv2.IMREAD_UNCHANGED))
-        bright = image > (np.iinfo(image.dtype).max if image.dtype.kind == "u" else 1) / 2
+        bright = image > image.max() / 2
         covered = bright[..., :3].any(axis=2) & bright[..., 3:].all(axis=2)
         if not covered.any():
             raise InputError(f"{path}: the gripper mask has no white in it")

@@ -7,6 +7,7 @@ import numpy as np
 
 from transpose_ros.perception.fruit import Fruit
 from transpose_ros.perception.tracking.readiness import bounds
+from transpose_ros.perception.tracking.tracker import REWOUND
 from transpose_ros.recordings.frame import Fault, Frame
 
 MAX_TRAILS = 500
@@ -64,7 +65,7 @@ class History:
 
     def add(self, frame: Frame, fruits: list[Fruit]) -> None:
         step = frame.stamp - self._stamp if self.tracked else 0
-        if step < 0:
+        if step <= -REWOUND:
             self.doubts.add(Fault("the stamp went back, so tracking began afresh", f"by {-step:.3f} s"))
         self._seconds += max(step, 0)
         self.tracked, self._stamp, self.frame_id = self.tracked + 1, frame.stamp, frame.frame_id

@@ -21,7 +21,7 @@ _BIAS = slice(10, 13)  # the part of the network's error that lasts from view to
 _BOX_BIAS, _DEPTH_BIAS = 13, 14
 _BOX_FACTOR = 15  # the share by which a fruit's box understates its size
 _TURN, _SHIFT, _FOCAL = slice(16, 19), slice(19, 22), 22  # the calibration's errors
-_STATES = 23
+_FADING, _STATES = slice(_CREEP.start, _BOX_FACTOR), 23
 
 CREEP = 0.0015  # metres a second, on each axis
 _CREEP_SECONDS, _SWAY_SECONDS = 20.0, 0.5  # how long each lasts
@@ -29,8 +29,10 @@ _BIAS_TRAVEL = 0.6  # the move, as a share of the range, that brings a new bias
 _LASTING, _PASSING = np.array([0.9, 0.9, 1, 1]), np.array([0.35, 0.35, 0.6, 0.5])  # shares of the spreads in `Views`
 _ANEW = 0.1  # seconds; views closer in time than this share their passing error too
 _JITTER = 0.006  # metres; a smaller move of the camera may be noise in its pose, and must not pass for a baseline
+_AIM_JITTER = 0.02  # radians
 _LEAST_SWAY = 0.0005
 _OUTLIER = 14.0
+_CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).swapaxes(1, 2).reshape(3, 9)  # a vector to its cross-product matrix
 
 BELIEF = np.dtype(
     [
@@ -39,8 +41,11 @@ BELIEF = np.dtype(
         ("unit", float),
         ("places", float, (3, len(OFFSETS))),  # the camera's
         ("time", float),
-        ("seat", float, 3),  # its likeliest place, free of jitter
-        ("spreads", float, 4),  # smoothed, or their noise would seem to tell the bias
+        # The rest are held while the camera is still. Noise in them would pass for news of the errors that they scale.
+        ("seat", float, 3),  # the camera's likeliest place
+        ("turn", float, (3, 3)),
+        ("aim", float, 4),  # the foretold reach and scale
+        ("spreads", float, 4),
     ]
 )
 
@@ -68,12 +73,12 @@ def absorb(beliefs: np.ndarray, views: Views, poses: Poses, time: float, setting
     overlap = np.where(seconds > 0, _ANEW / seconds.clip(1e-3, _ANEW), 1)
     _age(beliefs, views, poses, time, settings)
     mean, covariance, unit = beliefs["mean"], beliefs["covariance"], beliefs["unit"]
-    model, noise = _measurement(beliefs, views, poses, overlap)
+    model, noise = _measurement(beliefs, views, overlap)
 
     innovations = -(model @ mean)
     innovations[:, :3] += (views.reach @ poses.rotations.T.reshape(3, -1)).reshape(-1, 3, len(OFFSETS))
-    innovations[:, 3] += np.nan_to_num(views.box_reach)[:, None]
-    innovations[:, 4] += np.nan_to_num(unit * np.linalg.norm(views.reach, axis=1) / views.ranges)[:, None]
+    innovations[:, 3] += np.fmax(views.box_reach, 0)[:, None]
+    innovations[:, 4] += np.fmax(unit * np.linalg.norm(views.reach, axis=1) / views.ranges, 0)[:, None]
 
     crossed = model @ covariance
     information = np.linalg.inv(crossed @ model.swapaxes(1, 2) + noise)
@@ -109,37 +114,38 @@ def _age(beliefs: np.ndarray, views: Views, poses: Poses, time: float, settings:
     kept[:, _CREEP] = np.exp(-seconds / _CREEP_SECONDS)[:, None]
     kept[:, _SWAY] = np.exp(-seconds / _SWAY_SECONDS)[:, None]
     kept[:, _BIAS.start : _DEPTH_BIAS + 1] = np.exp(-travel * moved / ranges / _BIAS_TRAVEL)[:, None]
-    step = kept[:, None] * np.eye(_STATES)
-    step[:, REACH, _CREEP] = (_CREEP_SECONDS * (1 - kept[:, _CREEP]))[:, None] * np.eye(3)
+    crept = (_CREEP_SECONDS * (1 - kept[:, _CREEP]))[..., None]
 
-    mean[:] = step @ mean
+    mean[:, REACH] += crept * mean[:, _CREEP]
     mean[:, REACH] -= (poses.places.T - beliefs["places"]) * (mean[:, SCALE] / unit)[:, None]
-    step[:, REACH, SCALE] = -way * moved[:, None] / unit
+    mean[:, _FADING] *= kept[:, _FADING, None]
+    step = kept[:, None] * np.eye(_STATES)
+    step[:, REACH, _CREEP], step[:, REACH, SCALE] = crept * np.eye(3), -way * moved[:, None] / unit
     covariance[:] = step @ covariance @ step.swapaxes(1, 2)
     np.einsum("nii->ni", covariance)[:] += (1 - kept**2) * _lasting_variances(beliefs["unit"], settings)
     beliefs["time"], beliefs["places"], beliefs["seat"][moved] = time, poses.places.T, poses.place
     beliefs["spreads"] *= (views.spreads / beliefs["spreads"]) ** (0.3 * moved[:, None])
+    foretold, aim = mean[:, : SCALE + 1, poses.weights.argmax()], beliefs["aim"]
+    moved |= np.linalg.norm(foretold - aim, axis=1) > _AIM_JITTER * ranges / beliefs["unit"]
+    moved |= np.linalg.norm(poses.rotation - beliefs["turn"], axis=(1, 2)) > _AIM_JITTER
+    aim[moved], beliefs["turn"][moved] = foretold[moved], poses.rotation
 
 
-def _measurement(beliefs: np.ndarray, views: Views, poses: Poses, overlap: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The model (N, 5, states) and noise of a view: its reach, that reach's length by the box, and the scale by depth.
-
-    Both rest on the foretold view. Resting on the measured one, they would let its noise pass for a wrong calibration.
-    """
-    rotation, unit, foretold = poses.rotation, beliefs["unit"], beliefs["mean"][:, : SCALE + 1, poses.weights.argmax()]
-    reach = foretold[:, REACH]
-    lengths, ahead = np.linalg.norm(reach, axis=1).clip(0.5), reach @ rotation[:, 2]
+def _measurement(beliefs: np.ndarray, views: Views, overlap: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The model (N, 5, states) and noise of a view's reach, its length by the box, and the scale by depth."""
+    rotation, unit, reach = beliefs["turn"], beliefs["unit"], beliefs["aim"][:, REACH]
+    lengths, ahead = np.linalg.norm(reach, axis=1).clip(0.5), np.einsum("ni,ni->n", reach, rotation[..., 2])
     rays, has_box, has_depth = reach / lengths[:, None], np.isfinite(views.box_reach), np.isfinite(views.ranges)
-    scales = foretold[:, SCALE].clip(0.5, 2) * has_depth
+    scales = beliefs["aim"][:, SCALE].clip(0.5, 2) * has_depth
     lasting = _LASTING * beliefs["spreads"]
     passing = (_PASSING * views.spreads) ** 2 + np.maximum(views.spreads - beliefs["spreads"], 0) ** 2
     passing *= overlap[:, None]
 
     model = np.zeros((len(unit), 5, _STATES))
     model[:, :3, REACH] = model[:, :3, _SWAY] = np.eye(3)
-    model[:, :3, _TURN] = np.cross(reach[:, None], rotation.T).swapaxes(1, 2)
+    model[:, :3, _TURN] = (reach @ _CROSS).reshape(-1, 3, 3) @ rotation
     model[:, :3, _SHIFT] = rotation
-    model[:, :3, _FOCAL] = ahead[:, None] * rotation[:, 2]
+    model[:, :3, _FOCAL] = ahead[:, None] * rotation[..., 2]
     model[:, 3:4] = (rays * has_box[:, None])[:, None] @ model[:, :3]
     model[:, :3, _BIAS] = along_and_across(rays, lasting[:, 1] * lengths, lasting[:, 0])
     model[:, 3, _BOX_FACTOR], model[:, 3, _BOX_BIAS] = has_box * lengths, has_box * lengths * lasting[:, 2]

@@ -33,7 +33,9 @@ def match(views: Views, expected: Expected) -> tuple[np.ndarray, np.ndarray]:
     lengths = np.linalg.norm(views.reach, axis=1)
     rays = views.reach / lengths[:, None]
     directions = expected.reach / np.linalg.norm(expected.reach, axis=1, keepdims=True).clip(1e-9)
-    near = cKDTree(directions).query(rays, range(1, min(_CANDIDATES, len(directions)) + 1))[1]
+    near = cKDTree(directions, balanced_tree=False, compact_nodes=False).query(
+        rays, range(1, min(_CANDIDATES, len(directions)) + 1)
+    )[1]
 
     across, along = (views.spreads[:, :2] ** 2 + np.where(views.whole[:, None], _SLACK, _CUT_SLACK) ** 2).T
     covariances = along_and_across(rays, along * lengths**2, across)[:, None] + expected.covariances[near]

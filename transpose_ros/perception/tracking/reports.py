@@ -53,7 +53,7 @@ def report(tracks: np.ndarray, poses: Poses | None, time: float, settings: Setti
         covariances[:, :3, :3] = widening * (tracks["covariance"][:, :3, :3] + unforeseen)
         covariances[:, 3:, 3:] = turns @ covariances[:, 3:, 3:] @ turns.swapaxes(1, 2)
         covariances[:, 3:, 3:] += np.radians(settings.hand_eye_degrees) ** 2 / 3 * np.eye(3)
-        orientations = Rotation.from_matrix(turns @ Rotation.from_quat(orientations).as_matrix()).as_quat()
+        orientations = (Rotation.from_quat(tracks["quaternion"]) * Rotation.from_quat(orientations)).as_quat()
 
     positions = tracks["position"].copy()
     shapes = np.array([fruit.size for fruit in sources]) / [[fruit.diameter] for fruit in sources]

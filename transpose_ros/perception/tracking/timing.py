@@ -7,11 +7,12 @@ camera starts or stops within the offset.
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-_STEP = 0.015
-_GRID = _STEP * np.arange(-16, 27)  # seconds by which a stamp is late
+_STEP = 0.02
+_GRID = _STEP * np.arange(-12, 21)  # seconds by which a stamp is late
 # A late first image was taken before the first pose. Each such guess comes twice: the camera was moving then, or still.
 OFFSETS = np.r_[_GRID, _GRID[_GRID > 0]]
 _WAS_STILL = np.arange(len(OFFSETS)) >= len(_GRID)
@@ -20,6 +21,7 @@ _KEPT = 1.0  # seconds of poses
 _MEMORY = 120.0  # seconds in which old evidence fades
 _WORST = -40.0  # the least log-likelihood of a guess, so that a changed offset is found again
 _INDEPENDENT_FRUIT = 2  # fruit in one image share their wind and calibration, so more add no evidence
+_AT_REST = np.repeat([0.005, 0.002], [3, 4])  # over the kept poses, in metres and in the quaternion
 _RULED_OUT = 1e-4
 
 
@@ -29,14 +31,9 @@ class Poses(NamedTuple):
     rotations: np.ndarray  # (guesses, 3, 3)
     places: np.ndarray  # (guesses, 3)
     weights: np.ndarray
-
-    @property
-    def rotation(self) -> np.ndarray:
-        return self.rotations[self.weights.argmax()]
-
-    @property
-    def place(self) -> np.ndarray:
-        return self.places[self.weights.argmax()]
+    rotation: np.ndarray  # this and the rest, under the likeliest guess
+    quaternion: np.ndarray
+    place: np.ndarray
 
 
 class Timing:
@@ -46,7 +43,7 @@ class Timing:
         self.weights = self.weights_with(0.0)
 
     def add(self, time: float, pose: np.ndarray) -> None:
-        quaternion = Rotation.from_matrix(pose[:3, :3]).as_quat()
+        quaternion = Rotation.from_rotvec(cv2.Rodrigues(pose[:3, :3])[0][:, 0]).as_quat()  # from_matrix is far slower
         if len(self._history):
             quaternion *= np.copysign(1, quaternion @ self._history[-1, 4:])
             self._evidence *= np.exp((self._history[-1, 0] - time) / _MEMORY)
@@ -58,11 +55,14 @@ class Timing:
         """Interpolated within the history, and carried on at the last speed past its ends."""
         times, values = self._history[:, 0], self._history[:, 1:]
         wanted = np.where(_WAS_STILL, np.maximum(time - OFFSETS, times[0]), time - OFFSETS)
+        if (np.ptp(values, axis=0) < _AT_REST).all():  # or noise in the poses would pass for evidence
+            wanted[:] = time
         before = np.clip(times.searchsorted(wanted) - 1, 0, max(len(times) - 2, 0))
         after = np.minimum(before + 1, len(times) - 1)
         share = (wanted - times[before]) / np.maximum(times[after] - times[before], 1e-9)
         poses = values[before] + share[:, None] * (values[after] - values[before])
-        return Poses(Rotation.from_quat(poses[:, 3:]).as_matrix(), poses[:, :3], self.weights)
+        rotations, best = Rotation.from_quat(poses[:, 3:]).as_matrix(), self.weights.argmax()
+        return Poses(rotations, poses[:, :3], self.weights, rotations[best], poses[best, 3:], poses[best, :3])
 
     def weights_with(self, evidence: np.ndarray | float) -> np.ndarray:
         logs = _LOG_PRIOR + self._evidence + evidence

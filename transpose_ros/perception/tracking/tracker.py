@@ -23,6 +23,7 @@ from transpose_ros.perception.tracking.views import Views
 MOST_FRUIT = CAPACITY // 2
 _USUAL_INTERVAL = 1 / 30  # seconds between images whose stamps are equal
 _LEAST_INTERVAL = 0.002
+REWOUND = 0.5  # seconds; a stamp that goes back by less is out of order
 _LOST = 6.0  # the misfit at which a fruit is taken to have moved
 _TAKEN = 0.1  # metres that a fruit must be carried before it loses its place
 
@@ -64,7 +65,7 @@ class FruitTracker:
         Args:
             fruits: what `PoseEstimator.estimate` found in one image.
             camera_pose: 4x4, the optical frame in the fixed frame at `stamp`. None leaves fruit in the former.
-            stamp: the image's, in seconds. One that goes backwards resets the tracker.
+            stamp: the image's, in seconds. One that goes back by half a second resets the tracker.
         """
         if len(fruits) > MOST_FRUIT:
             raise InputError(f"the tracker takes at most {MOST_FRUIT} fruit an image, not {len(fruits)}")
@@ -91,7 +92,9 @@ class FruitTracker:
     def _advance(self, pose: np.ndarray | None, stamp: float) -> Poses | None:
         if not (isinstance(stamp, Real) and np.isfinite(stamp)):
             raise InputError(f"the stamp must be a finite number of seconds, not {stamp!r}")
-        if stamp < self._stamp or self._posed != (pose is not None):
+        if pose is not None and self._posed and 0 < self._stamp - stamp < REWOUND:
+            raise InputError("the image is out of order: its stamp is just before the last one's")
+        if stamp <= self._stamp - REWOUND or self._posed != (pose is not None):
             self.reset()
         self._time += max(stamp - self._stamp, _LEAST_INTERVAL) if stamp > self._stamp else _USUAL_INTERVAL
         self._stamp, self._posed = stamp, pose is not None

@@ -36,6 +36,7 @@ TRACK = np.dtype(
         ("visible", float),
         ("sure", bool),
         ("turn", float, (3, 3)),  # the camera at the last view
+        ("quaternion", float, 4),
         ("viewpoint", float, 3),
         ("held", float, 3),  # the view, when it last changed noticeably
         ("held_turn", float, (3, 3)),
@@ -137,7 +138,7 @@ def note_camera(tracks: np.ndarray, poses: Poses) -> np.ndarray:
 
     Returns how far in metres each has come since its view last changed.
     """
-    tracks["turn"], tracks["viewpoint"] = poses.rotation, poses.place
+    tracks["turn"], tracks["quaternion"], tracks["viewpoint"] = poses.rotation, poses.quaternion, poses.place
     changed = (tracks["sightings"] == 1) | (_change(tracks["reach"], tracks["held"]) > 1)
     for held, now in (("held", "reach"), ("held_turn", "turn"), ("held_viewpoint", "viewpoint")):
         tracks[held][changed] = tracks[now][changed]
