@@ -3,27 +3,32 @@
 import itertools
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 import typer
+from builtin_interfaces.msg import Time
+from sensor_msgs.msg import Image
 
 from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.errors import InputError
 from transpose_ros.ros import clip
-from transpose_ros.ros.client import Client, NoAnswerError, image_message, info_message
+from transpose_ros.ros.client import IN_LOCKSTEP, Client, NoAnswerError, image_message, info_message, time_at
 from transpose_ros.ros.process import NodeProcess
 
 _NODE = "pose_node, publish to poses"
 _WARM_UP = 3  # untimed runs of each contender
 _PAUSE = 0.01  # seconds between runs, in which the last one's threads come to rest
+_PERIOD = 0.1  # seconds between stamps, as in the clip
 _PEER_TYPES = {"tensor(float)": np.float32, "tensor(uint8)": np.uint8}
 
 
 def main(
-    images: Annotated[list[Path] | None, typer.Argument(help="Default: the demo clip.")] = None,
+    images: Annotated[
+        list[Path] | None, typer.Argument(help="Of a still camera. Default: the demo clip, which moves.")
+    ] = None,
     camera: Annotated[Path, typer.Option(help="The images' calibration.", show_default=False)] = clip.CALIBRATION,
     frames: Annotated[int, typer.Option(min=1, help="Timed frames.")] = 300,
     rounds: Annotated[int, typer.Option(min=1, help="The frames are split into rounds; peers run once in each.")] = 20,
@@ -36,10 +41,15 @@ def main(
     arguments = ["-p", f"threads:={threads}", "-p", f"device:={device}", *(["-p", f"model:={model}"] if model else [])]
     try:
         info = info_message(Camera.from_yaml(camera))
-        feed = itertools.cycle([image_message(path) for path in images or clip.IMAGES])
+        feed = _feed(images)
         peers = {str(path): _load_peer(path, threads) for path in peer or ()}
-        with NodeProcess(arguments) as node, Client(node) as client:
-            times = _measure(lambda: client.ask(next(feed), info, ["fruit_poses"]), peers, frames, rounds)
+        with NodeProcess([*arguments, *IN_LOCKSTEP]) as node, Client(node) as client:
+
+            def ask() -> None:
+                image, stamp, camera_pose = next(feed)
+                client.ask(image, info, ["fruit_poses"], stamp, camera_pose)
+
+            times = _measure(ask, peers, frames, rounds)
             memory = node.peak_memory_mb
     except (InputError, NoAnswerError) as error:
         raise SystemExit(str(error)) from error
@@ -47,6 +57,14 @@ def main(
         median, p99 = np.percentile(taken, [50, 99])
         print(f"{name}: median {median:.1f} ms, p99 {p99:.1f} ms, {len(taken)} runs")
     print(f"pose_node, peak memory: {memory:.0f} MB")
+
+
+def _feed(paths: list[Path] | None) -> Iterator[tuple[Image, Time, np.ndarray]]:
+    """Images with their stamps and poses, forwards and backwards without end, so that the camera never jumps."""
+    posed = [(path, np.eye(4)) for path in paths] if paths else [(shot.path, shot.camera_pose) for shot in clip.shots()]
+    views = [(image_message(path), pose) for path, pose in posed]
+    endless = enumerate(itertools.cycle(views + views[::-1]))
+    return ((image, time_at(number * _PERIOD), pose) for number, (image, pose) in endless)
 
 
 def _measure(
