@@ -7,11 +7,14 @@ PACKAGING := setup.py package.xml requirements.txt
 unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH PYTHONPATH RMW_IMPLEMENTATION
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 
-.PHONY: demo test lint latency
+.PHONY: demo pick test lint latency
 .NOTPARALLEL:
 
 demo: .venv/.runtime
 	$(BIN)/python -m transpose_ros.ros.demo
+
+pick: .venv/.render
+	$(BIN)/python examples/picking/simulate.py
 
 test: .venv/.extras
 	$(BIN)/pytest
@@ -37,6 +40,10 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --editable .
 	@touch $@
 
+.venv/.render: $(PACKAGING) | .venv/.ros
+	$(BIN)/pip install --quiet --editable '.[render]'
+	@touch $@ .venv/.runtime
+
 .venv/.extras: $(PACKAGING) | .venv/.ros
 	$(BIN)/pip install --quiet --editable '.[recordings,render,train,dev]'
-	@touch $@ .venv/.runtime
+	@touch $@ .venv/.runtime .venv/.render

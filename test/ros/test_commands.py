@@ -19,12 +19,20 @@ def python(*arguments, folder=None):
     ).stdout
 
 
-def test_the_demo_answers_every_frame_and_saves_its_picture(tmp_path):
+def test_the_demo_shows_a_fruit_turning_ready_and_saves_pictures(tmp_path):
     output = python("-m", "transpose_ros.ros.demo", folder=tmp_path)
-    counts = [int(count) for count in re.findall(r"\.jpg: (\d+) fruit", output)]
-    assert len(counts) == len(clip.IMAGES)
-    assert output.count("quaternion") == sum(counts)
-    assert read_rgb(tmp_path / "demo_output" / clip.IMAGES[-1].name).shape == (480, 640, 3)
+    ready_counts = [int(count) for count in re.findall(r" s +\d+ cm +\d+ +(\d+)", output)]
+    assert ready_counts[0] == 0 < ready_counts[-1]
+    assert max(map(int, re.findall(r"(\d+) mm off.*: ready", output))) <= 15
+    pictures = sorted((tmp_path / "demo_output").iterdir())
+    assert len(pictures) == len(ready_counts) < len(clip.IMAGES) / 2
+    assert read_rgb(pictures[-1]).shape == (480, 640, 3)
+
+
+def test_the_example_picks_one_fruit_and_goes_on_to_another():
+    output = python(Path(__file__).parents[2] / "examples/picking/simulate.py", "--picks", "2", "--no-leaves")
+    assert len(set(re.findall(r"fruit (\d+),", output))) == 2
+    assert re.search(r"picked, [\d.]+ mm from its true centre", output)
 
 
 def test_the_benchmark_reports_the_node_and_a_peer():
