@@ -109,6 +109,13 @@ def test_nothing_stays_ready_when_tf_stops(rig):
     rig.wait_for_withdrawal("refused", lambda: rig.client.send(rig.image, rig.info, next(rig.stamps)))
 
 
+def test_an_image_out_of_order_is_refused_and_costs_no_fruit_its_id(rig):
+    earlier = rig.stamp
+    rig.step()
+    rig.wait_for_withdrawal("refused", lambda: rig.client.send(rig.image, rig.info, earlier, np.eye(4)))
+    assert set(rig.ready) <= set(ids(rig.step()[0]))
+
+
 def test_nothing_stays_ready_when_the_node_stops(rig):
     assert rig.node.stop() == 0
     rig.wait_for_withdrawal("stopped")

@@ -15,7 +15,7 @@ from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.estimator import PoseEstimator
 from transpose_ros.perception.mask import GripperMask
 from transpose_ros.perception.pipeline import Pipeline
-from transpose_ros.perception.tracking.tracker import FruitTracker
+from transpose_ros.perception.tracking.tracker import REWOUND, FruitTracker
 from transpose_ros.ros import topics
 from transpose_ros.ros.camera_info import read_camera
 from transpose_ros.ros.depth import DepthMatcher
@@ -137,8 +137,8 @@ class PoseNode(Node):
         self._health.record_frame(time.perf_counter() - start, doubts)
 
     def _follow_time(self, stamp_ns: int) -> None:
-        if stamp_ns < self._newest_ns:
-            self._health.warn(f"the stamps went back by {(self._newest_ns - stamp_ns) / 1e9:.3f} s: starting afresh")
+        if (back := (self._newest_ns - stamp_ns) / 1e9) >= REWOUND:
+            self._health.warn(f"the stamps went back by {back:.3f} s: starting afresh")
             self.reset()
             self._depths.clear()
             if self._listener:
