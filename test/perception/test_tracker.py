@@ -223,7 +223,7 @@ def test_fruit_in_a_strong_wind_are_not_ready_when_wrong(amplitude, hertz):
 
 
 def test_an_ambiguous_match_updates_neither():
-    rig = Rig([CENTRE, CENTRE + (0.01, 0, 0.01)], [DIAMETER] * 2)
+    rig = Rig([CENTRE, CENTRE + 0.007], [DIAMETER] * 2)
     assert {fruit.holdup for fruits in rig.follow(PICK)[1:40] for fruit in fruits} == {Holdup.AMBIGUOUS}
 
 

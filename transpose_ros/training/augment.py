@@ -6,9 +6,10 @@ import numpy as np
 from transpose_ros.scenes.chance import log_uniform
 from transpose_ros.training.sample import Sample
 
+_HUES = np.arange(256)
 _SMALLEST_FRUIT = 18  # pixels
-_ZOOM = (0.3, 3.0)
-_CLOSE_UPS = 0.15
+_ZOOM = (0.3, 3.5)
+_CLOSE_UPS = 0.22
 
 
 def smooth_noise(rng: np.random.Generator, shape: tuple[int, ...], cells: int, spread: float) -> np.ndarray:
@@ -42,13 +43,21 @@ def reframed(sample: Sample, width: int, height: int, rng: np.random.Generator, 
 def unripened(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Turn what is orange to amber or green, as oranges on a tree often are."""
     # In OpenCV's units of 2 degrees. The gap is a lemon's yellow: with oranges there, lemons are called oranges.
-    shift = rng.uniform(2, 7) if rng.random() < 0.75 else rng.uniform(24, 38)
+    shift = rng.uniform(1, 4) if rng.random() < 0.6 else rng.uniform(24, 38)
+    return _recoloured(rgb, np.interp(_HUES, [0, 3, 20, 32], [0.5, 1, 1, 0]), shift)
+
+
+def golden(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Turn what is yellow to gold, as ripe lemons in the sun often are."""
+    return _recoloured(rgb, np.interp(_HUES, [17, 26, 32, 40], [0, 1, 1, 0]), -rng.uniform(1, 6))
+
+
+def _recoloured(rgb: np.ndarray, shares: np.ndarray, shift: float) -> np.ndarray:
+    """Move each hue by its share of `shift`. The further towards green, the duller."""
     hue, saturation, value = cv2.split(cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV))
-    hues = np.arange(256)
-    orange = np.interp(hues, [0, 3, 20, 32], [0.5, 1, 1, 0])
-    dull = np.interp(shift, [10, 38], [0, 0.45]) * orange
+    dull = np.interp(shift, [10, 38], [0, 0.45]) * shares
     dimmed = [cv2.multiply(each, cv2.LUT(hue, 1 - dull), dtype=cv2.CV_8U) for each in (saturation, value)]
-    turned = cv2.LUT(hue, np.maximum.accumulate(hues + shift * orange).astype(np.uint8))
+    turned = cv2.LUT(hue, np.maximum.accumulate(_HUES + shift * shares).astype(np.uint8))
     return cv2.cvtColor(cv2.merge([turned, *dimmed]), cv2.COLOR_HSV2RGB)
 
 

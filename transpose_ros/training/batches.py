@@ -13,15 +13,15 @@ import torch
 from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.refinement import DEPTH_STRIDE, SKIN_TO_CENTRE
 from transpose_ros.perception.species import SPECIES
-from transpose_ros.training.augment import reframed, relit, smooth_noise, unripened
+from transpose_ros.training.augment import golden, reframed, relit, smooth_noise, unripened
 from transpose_ros.training.cutouts import Cutouts
 from transpose_ros.training.photos import LABELS, Photo, read_boxed, read_unboxed
 from transpose_ros.training.renders import read_renders
 from transpose_ros.training.sample import Sample, Targets
 
-SHARES = {"render": 0.27, "boxed": 0.42, "pasted": 0.16, "empty": 0.14, "unboxed": 0.01}
+SHARES = {"render": 0.28, "boxed": 0.42, "pasted": 0.18, "empty": 0.11, "unboxed": 0.01}
 CROP, LARGE_CROP, FRAME = (256, 256), (384, 384), (640, 480)
-_UNRIPE_ORANGES = 0.3
+_RIPENESS = {"orange": (0.2, unripened), "lemon": (0.4, golden)}  # the share of their images that is recoloured
 _USUAL_FOCAL = 600.0  # pixels; a photo's is unknown, and matters only for the step from a fruit's centre to its skin
 
 
@@ -75,8 +75,11 @@ class Mix:
         else:
             sample = reframed(getattr(self, source).draw(rng), width, height, rng)
         depth = _depth_from_sizes(sample) if sample.depth is None else sample.depth
-        unripe = set(sample.fruits.label) == {LABELS["orange"]} and rng.random() < _UNRIPE_ORANGES
-        return replace(sample, rgb=relit(unripened(sample.rgb, rng) if unripe else sample.rgb, rng), depth=depth)
+        rgb = sample.rgb
+        for name, (share, recolour) in _RIPENESS.items():
+            if set(sample.fruits.label) == {LABELS[name]} and rng.random() < share:
+                rgb = recolour(rgb, rng)
+        return replace(sample, rgb=relit(rgb, rng), depth=depth)
 
     def _backdrop(self, width: int, height: int, rng: np.random.Generator) -> Sample:
         if self.empty.photos and rng.random() < 0.75:
@@ -103,8 +106,8 @@ class _Pool:
     def __init__(self, photos: list[Photo]) -> None:
         self.photos = photos
         groups = [(photo.path.parent, max(photo.fruits.label, default=-1)) for photo in photos]
-        counts = Counter(groups)
-        self.weights = np.cumsum([max(counts[group], 30) ** -0.4 for group in groups])
+        counts, classes = Counter(groups), Counter(label for _, label in groups)
+        self.weights = np.cumsum([(max(counts[group], 30) * classes[group[1]]) ** -0.4 for group in groups])
 
     def draw(self, rng: np.random.Generator) -> Sample:
         return self.photos[np.searchsorted(self.weights, rng.random() * self.weights[-1])].sample()
