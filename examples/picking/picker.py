@@ -10,7 +10,7 @@ from orchard import Orchard, Target
 
 STILL = 0.5  # seconds; a still start shows pose_node that the scene stands still
 STANDOFF = 0.2  # metres from the fruit's centre; the nearer the sweep, the less the calibration's errors matter
-SWEEP = 0.15  # metres sideways, which measure range
+SWEEP = 3.0  # diameters sideways, which measure range; a large fruit's centre is harder to see
 PATIENCE = 1.0  # seconds to wait for ready after each sweep
 GLANCE = 0.2  # seconds between looks at the fruit's state
 
@@ -35,10 +35,10 @@ def pick_all(arm: Arm, orchard: Orchard) -> Iterator[Attempt]:
 
 def _inspect(arm: Arm, orchard: Orchard, target: Target, home: np.ndarray) -> Target:
     """Go to one side of the fruit and sweep to the other, then back if it is not yet ready."""
-    arm.move_camera(_viewpoint(home, target.centre, -SWEEP / 2))
-    for sideways in (SWEEP / 2, -SWEEP / 2):
+    arm.move_camera(_viewpoint(home, target.centre, -SWEEP / 2 * target.diameter))
+    for side in (1, -1):
         target = _refresh(arm, orchard, target)
-        arm.move_camera(_viewpoint(home, target.centre, sideways))
+        arm.move_camera(_viewpoint(home, target.centre, side * SWEEP / 2 * target.diameter))
         for _ in range(round(PATIENCE / GLANCE)):
             arm.hold(GLANCE)
             if (target := _refresh(arm, orchard, target)).ready:

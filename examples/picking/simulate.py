@@ -8,6 +8,7 @@ import rclpy
 import typer
 from orchard import Orchard
 from picker import pick_all
+from rclpy.signals import SignalHandlerOptions
 from simulated_arm import SimulatedArm
 
 from transpose_ros.ros.client import IN_LOCKSTEP, Client, NoAnswerError
@@ -26,7 +27,7 @@ def main(
     stage = random_tree(rng, Assets(), in_the_open=not leaves)
     print("Starting pose_node. Every image is rendered, so each fruit takes a while.", flush=True)
     with NodeProcess(IN_LOCKSTEP) as node, Client(node) as client:
-        rclpy.init(args=[])
+        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)  # so that Ctrl-C ends the run quietly
         orchard = Orchard(rclpy.create_node("picker", namespace=node.namespace), patience=120)
         orchard.connect()
         arm = SimulatedArm(stage, client, rng)
