@@ -34,7 +34,9 @@ def test_late_stamps_carry_a_later_pose():
 def test_the_summary_counts_misses_and_wrong_answers():
     take, sightings = ideal(moves.pick)
     right, blind = (replay(take, each, Faults(), np.random.default_rng(0)) for each in (sightings, [[]] * 59))
-    wrong = replay(take._replace(centres=np.add(take.centres, (0, 0.02, 0))), sightings, Faults(), np.random.default_rng(0))
+    wrong = replay(
+        take._replace(centres=np.add(take.centres, (0, 0.02, 0))), sightings, Faults(), np.random.default_rng(0)
+    )
     figures = summary([right, right, blind, wrong])
     assert (figures["target reported"], figures["became ready"]) == (0.75, 0.75)
     assert (figures["then within 15 mm"], figures["over 15 mm"]) == pytest.approx((2 / 3, 1 / 3))

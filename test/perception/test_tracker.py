@@ -127,11 +127,27 @@ def test_the_stamps_offset_is_found_and_does_no_harm(late):
     assert {fruit.id for fruit in reports} == {1}
 
 
+def test_sweeping_to_and_fro_soon_stops_adding_confidence():
+    rig, left, right = Rig(), at(-0.04), at(0.04)
+    there_and_back = moves.Move(left, [(0.5, right), (0.5, left)])
+    spreads = [rig.follow(there_and_back)[-1][0].covariance[2, 2] ** 0.5 for _ in range(20)]
+    assert spreads[-1] > 0.95 * spreads[4]
+
+
 def test_steady_motion_hides_the_offset_so_nothing_is_ready():
     rig = Rig(sway=0)
     reports = [rig.see(at(z=z - 0.03), at(z=z))[0] for z in np.arange(0, 0.45, 0.005)]
     assert not any(fruit.ready for fruit in reports)
     assert 0.025 < miss(reports[-1]) < 1.3 * bound(reports[-1])
+
+
+@pytest.mark.parametrize("late", [0, 0.2])
+def test_ids_hold_while_driving_past_a_row_of_touching_fruit(late):
+    rig = Rig([(0.08 * n, 0, 0.6) for n in range(6)], [0.075] * 6)
+    reports = [rig.see(at(0.5 * time), at(0.5 * (time + late))) for time in np.arange(0, 1, 1 / 30)]
+    assert {fruit.id for fruits in reports for fruit in fruits} == set(range(1, 7))
+    assert [fruit.position[2] for fruit in reports[-1]] == pytest.approx([0.6] * 6, abs=0.01)
+    assert Holdup.AMBIGUOUS not in {fruit.holdup for fruit in reports[-1]}
 
 
 def test_views_far_apart_in_time_and_place_all_count():
@@ -145,8 +161,8 @@ def test_views_far_apart_in_time_and_place_all_count():
     [
         ({"workspace": (-1, -1, 0, 1, 1, 0.5)}, {}, Holdup.OUTSIDE),
         ({"workspace": (-1, -1, 0, 1, 1, 0.7)}, {}, ""),
-        ({}, {"visible": 0.3}, Holdup.HIDDEN),
-        ({"min_visible": 0.2}, {"visible": 0.3}, ""),
+        ({}, {"visible": 0.45}, Holdup.HIDDEN),
+        ({"min_visible": 0.4}, {"visible": 0.45}, ""),
         ({}, {"cut": True}, Holdup.CUT),
         ({"tolerance": 0.005}, {}, Holdup.UNCERTAIN),
         ({"hand_eye_metres": 0.015}, {}, Holdup.UNCERTAIN),
@@ -225,6 +241,13 @@ def test_fruit_in_a_strong_wind_are_not_ready_when_wrong(amplitude, hertz):
 def test_an_ambiguous_match_updates_neither():
     rig = Rig([CENTRE, CENTRE + 0.007], [DIAMETER] * 2)
     assert {fruit.holdup for fruits in rig.follow(PICK)[1:40] for fruit in fruits} == {Holdup.AMBIGUOUS}
+
+
+def test_a_sliver_or_a_second_sighting_of_one_fruit_starts_no_track():
+    assert Rig().see(HOME, edit=seeing(visible=0.2)) == []
+    rig = ready_rig()
+    rig.centres, rig.diameters = np.array([CENTRE, CENTRE + 0.012]), np.array([DIAMETER] * 2)
+    assert [fruit.id for fruit in rig.see(NEAR)] == [1]
 
 
 def test_neighbours_keep_their_ids_as_one_passes_behind_the_other():
@@ -356,7 +379,7 @@ def test_any_sequence_gives_finite_poses_proper_covariances_and_distinct_ids(see
             for fruit in sighted(centres[shown], diameters[shown], pose, rng)
         ]
         fruits = tracker.update(fruits, told, stamp)
-        assert len({fruit.id for fruit in fruits}) == len(fruits) >= shown.sum()
+        assert len({fruit.id for fruit in fruits}) == len(fruits)
         for fruit in fruits:
             assert np.isfinite([*fruit.position, *fruit.orientation, *fruit.size]).all()
             assert fruit.diameter > 0

@@ -9,7 +9,7 @@ from transpose_ros.perception.geometry import turns_between
 from transpose_ros.scenes.grids import unit
 from transpose_ros.scenes.scene import rigid
 
-SWEEP, APPROACH, STANDOFF = 0.15, 0.3, 0.2  # metres
+SWEEP, _WIDE_SWEEP, APPROACH, STANDOFF = 0.15, 0.22, 0.3, 0.2  # metres
 
 
 class Move:
@@ -53,8 +53,14 @@ def pick(home: np.ndarray, target: np.ndarray) -> Move:
     return Move(home, [(0.5, home), (2.5, left), (1.8, right), (1.0, right)])
 
 
-def _sides(pose: np.ndarray) -> list[np.ndarray]:
-    return [pose @ rigid(np.eye(3), (side * SWEEP / 2, 0, 0)) for side in (-1, 1)]
+def full_pick(home: np.ndarray, target: np.ndarray) -> Move:
+    """The same with a sweep of three typical diameters, there and back, as the picking example makes it."""
+    left, right = (_facing(side, target) for side in _sides(_standoff(home, target), _WIDE_SWEEP))
+    return Move(home, [(0.5, home), (2.5, left), (2.0, right), (0.5, right), (2.0, left), (0.5, left)])
+
+
+def _sides(pose: np.ndarray, width: float = SWEEP) -> list[np.ndarray]:
+    return [pose @ rigid(np.eye(3), (side * width / 2, 0, 0)) for side in (-1, 1)]
 
 
 def _standoff(home: np.ndarray, target: np.ndarray) -> np.ndarray:

@@ -27,6 +27,8 @@ def reframed(sample: Sample, width: int, height: int, rng: np.random.Generator, 
     span = np.abs(linear) @ size
     fit = float(min(canvas / span))
     focus, zoom = rng.uniform(0, size), log_uniform(rng, 0.9 * fit, max(1.5, 1.5 * fit))
+    if not len(sample.fruits.box) and rng.random() < _CLOSE_UPS:  # or whatever is large and soft would be a fruit
+        zoom = log_uniform(rng, 1.5, _ZOOM[1])
     if len(sample.fruits.box) and rng.random() < 0.85:
         box = sample.fruits.box[rng.integers(len(sample.fruits.box))]
         side = max(box[2:] - box[:2])

@@ -14,6 +14,7 @@ from transpose_ros.perception.geometry import angles_between
 from transpose_ros.perception.tracking.tracker import FruitTracker
 
 GRIPPER = 0.015  # the miss, in metres, that it forgives
+_ANY_SIZE = 0.7  # the log of the range may be this far off in a report of the right fruit
 _IN_95 = chi2.ppf(0.95, 3)
 
 
@@ -29,13 +30,14 @@ class Outcome(NamedTuple):
 
 
 def replay(take: Take, sightings: list[list[Fruit]], faults: Faults, rng: np.random.Generator) -> Outcome:
-    tracker, ids = FruitTracker(), defaultdict(list)
+    tracker = FruitTracker()
+    ids: dict[int, list] = defaultdict(list)
     ready_error, ready_errors, covered, ready_covered = np.nan, [], [], []
     inputs = with_faults(take, sightings, faults, rng)
     for time, centres, arguments in zip(take.times, take.centres, inputs, strict=True):
         fruits, last_error = tracker.update(*arguments), np.inf
         ready_errors += [np.linalg.norm(centres - each.position, axis=1).min() for each in fruits if each.ready]
-        for truth, fruit in _pairs(fruits, centres, take.diameters, take.move.at(time)).items():
+        for truth, fruit in _pairs(fruits, centres, take.diameters, take.move.at(time)[:3, 3], ids).items():
             miss = fruit.position - centres[truth]
             covered.append(miss @ np.linalg.solve(fruit.covariance[:3, :3], miss) < _IN_95)
             ready_covered += covered[-1:] * fruit.ready
@@ -48,20 +50,22 @@ def replay(take: Take, sightings: list[list[Fruit]], faults: Faults, rng: np.ran
     return Outcome(last_error, ready_error, ready_errors, covered, ready_covered, len(ids), switches, offset)
 
 
-def _pairs(fruits: list[Fruit], centres: np.ndarray, diameters: np.ndarray, pose: np.ndarray) -> dict[int, Fruit]:
-    """The report of each true fruit: one seen within its outline and at about its size, or remembered at its place."""
-    ways = (centres - pose[:3, 3]) @ pose[:3, :3]
-    sines = diameters / 2 / np.linalg.norm(ways, axis=1)
-    ranked = []
+def _pairs(
+    fruits: list[Fruit], centres: np.ndarray, diameters: np.ndarray, eye: np.ndarray, ids: dict[int, list]
+) -> dict[int, Fruit]:
+    """The report of each true fruit: one within its outline and about its range. As in CLEAR MOT, its last id leads."""
+    ways = centres - eye
+    ranges, ranked = np.linalg.norm(ways, axis=1), []
     for fruit in fruits:
-        seen = fruit.observation
-        if fruit.unseen_for:
-            gaps = 0.5 + np.linalg.norm(centres - fruit.position, axis=1) / diameters
-        else:
-            aside = angles_between(ways, seen.bearing[None]) / sines
-            gaps = np.hypot(aside, np.log(np.sin(seen.half_angle) / sines))
-        ranked.append((gaps.min(), int(gaps.argmin()), fruit))
-    return {truth: fruit for gap, truth, fruit in sorted(ranked, key=lambda each: -each[0]) if gap < 1}
+        way = fruit.position - eye
+        aside = angles_between(ways, way[None]) * ranges / (diameters / 2)
+        gaps = np.hypot(aside, np.log(np.linalg.norm(way) / ranges) / _ANY_SIZE)
+        ranked += [(ids.get(n, [])[-1:] != [fruit.id], gap, n, fruit) for n, gap in enumerate(gaps) if gap < 1]
+    pairs: dict[int, Fruit] = {}
+    for *_, truth, fruit in sorted(ranked, key=lambda each: each[:2]):
+        if truth not in pairs and fruit not in pairs.values():
+            pairs[truth] = fruit
+    return pairs
 
 
 def summary(outcomes: list[Outcome]) -> dict[str, float]:

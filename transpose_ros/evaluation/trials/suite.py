@@ -26,7 +26,7 @@ class Series(NamedTuple):
 _ONE_MOVE = {"no fault": Faults(), "usual faults": USUAL, "stamps +150 ms": Faults(late=0.15)}
 SERIES = {
     "pick": Series(
-        Plan(moves.pick, Settings.sway),
+        Plan(moves.full_pick, Settings.sway),
         1,
         {
             "usual faults": USUAL,
@@ -40,7 +40,9 @@ SERIES = {
             "hand-eye 15 mm": USUAL._replace(hand_eye_metres=0.015),
         },
     ),
-    "pick, creep 5 mm/s": Series(Plan(moves.pick, Settings.sway, 0.005), 0.2, {"usual faults": USUAL}),
+    "pick, creep 5 mm/s": Series(Plan(moves.full_pick, Settings.sway, 0.005), 0.2, {"usual faults": USUAL}),
+    "pick at 30 Hz": Series(Plan(moves.full_pick, Settings.sway, rate=30), 0.06, {"usual faults": USUAL}),
+    "pick of bananas": Series(Plan(moves.full_pick, Settings.sway, species=("banana",)), 0.1, {"usual faults": USUAL}),
     "straight pick": Series(Plan(moves.straight_pick, Settings.sway), 0.15, {"usual faults": USUAL}),
     "sweep": Series(Plan(moves.sweep), 0.25, _ONE_MOVE),
     "approach": Series(Plan(moves.approach), 0.25, _ONE_MOVE),

@@ -21,7 +21,7 @@ from transpose_ros.training.photos import Photo
 
 RANGE = 0.6
 CAMERA = Camera(615, 615, 320, 240, 640, 480)
-_ROUND = [each.name for each in SPECIES if each.symmetric]
+_ROUND = tuple(each.name for each in SPECIES if each.symmetric)
 _VISIBLE = 0.5  # the share of a target that shows at the start
 _AIMING = 0.01  # metres on each axis by which the arm misjudges its target
 
@@ -31,6 +31,7 @@ class Plan(NamedTuple):
     sway: float = 0.0  # the amplitude, in metres, of the whole tree's level swing
     creep: float = 0.0  # metres a second, level
     rate: float = 10.0  # images a second
+    species: tuple[str, ...] = _ROUND  # in turn
 
 
 class Take(NamedTuple):
@@ -45,7 +46,7 @@ def of_tree(seed: int, plan: Plan) -> tuple[Take, Iterator[np.ndarray]]:
     rng = np.random.default_rng(seed)
     visible: list = []
     while not visible:
-        stage = random_tree(rng, Assets(), _ROUND[seed % len(_ROUND)], RANGE, int(rng.integers(4, 11)))
+        stage = random_tree(rng, Assets(), plan.species[seed % len(plan.species)], RANGE, int(rng.integers(4, 11)))
         home = stage.scene.home.pose
         visible = [
             fruit.body

@@ -30,6 +30,7 @@ _LASTING, _PASSING = np.array([0.9, 0.9, 1, 1]), np.array([0.35, 0.35, 0.6, 0.5]
 _ANEW = 0.1  # seconds; views closer in time than this share their passing error too
 _JITTER = 0.006  # metres; a smaller move of the camera may be noise in its pose, and must not pass for a baseline
 _AIM_JITTER = 0.02  # radians
+_CREDIT = 1.0  # radians; about one sweep back
 _LEAST_SWAY = 0.0005
 _OUTLIER = 14.0
 _CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).swapaxes(1, 2).reshape(3, 9)  # a vector to its cross-product matrix
@@ -41,6 +42,8 @@ BELIEF = np.dtype(
         ("unit", float),
         ("places", float, (3, len(OFFSETS))),  # the camera's
         ("time", float),
+        ("span", float, (2, 4)),  # the least and greatest of its views, in the terms of `_outlook`
+        ("credit", float),  # how much further the view may change within that span and still count as news
         # The rest are held while the camera is still. Noise in them would pass for news of the errors that they scale.
         ("seat", float, 3),  # the camera's likeliest place
         ("turn", float, (3, 3)),
@@ -61,6 +64,8 @@ def begun(views: Views, units: np.ndarray, poses: Poses, time: float, settings: 
     beliefs["unit"], beliefs["time"], beliefs["spreads"] = units, time, views.spreads
     beliefs["places"], beliefs["seat"] = poses.places.T, poses.place
     beliefs["mean"][:, REACH], beliefs["mean"][:, SCALE] = (views.reach @ poses.rotation.T)[..., None], 1
+    beliefs["aim"], beliefs["turn"], beliefs["credit"] = beliefs["mean"][:, : SCALE + 1, 0], poses.rotation, _CREDIT
+    beliefs["span"] = _outlook(beliefs["aim"])[:, None]
     variances = _lasting_variances(units, settings)
     variances[:, REACH] = np.square(views.reach).sum(axis=1, keepdims=True)
     beliefs["covariance"] = variances[:, None] * np.eye(_STATES)
@@ -86,7 +91,11 @@ def absorb(beliefs: np.ndarray, views: Views, poses: Poses, time: float, setting
     # An outlier counts for less, the further out it is.
     gain = crossed.swapaxes(1, 2) @ information / np.maximum(surprises.min(axis=1) / _OUTLIER, 1)[:, None, None]
     mean += gain @ innovations
+    before = covariance[:, SCALE, SCALE].copy()
     covariance -= gain @ crossed
+    if (stale := beliefs["credit"] <= 0).any():  # the same views bring the same bias, so going to and fro adds nothing
+        column, now = covariance[stale, SCALE], covariance[stale, SCALE, SCALE]
+        covariance[stale] += column[:, None] * column[..., None] * ((before[stale] - now) / now**2)[:, None, None]
     covariance[:] = (covariance + covariance.swapaxes(1, 2)) / 2
     return surprises
 
@@ -128,7 +137,24 @@ def _age(beliefs: np.ndarray, views: Views, poses: Poses, time: float, settings:
     foretold, aim = mean[:, : SCALE + 1, poses.weights.argmax()], beliefs["aim"]
     moved |= np.linalg.norm(foretold - aim, axis=1) > _AIM_JITTER * ranges / beliefs["unit"]
     moved |= np.linalg.norm(poses.rotation - beliefs["turn"], axis=(1, 2)) > _AIM_JITTER
-    aim[moved], beliefs["turn"][moved] = foretold[moved], poses.rotation
+    if moved.any():
+        before = _outlook(aim)
+        aim[moved], beliefs["turn"][moved] = foretold[moved], poses.rotation
+        _spend(beliefs, before, _outlook(aim))
+
+
+def _outlook(aim: np.ndarray) -> np.ndarray:
+    """From which side and how far (N, 4) a fruit is seen: the ray, and the log of its length."""
+    lengths = np.linalg.norm(aim[:, REACH], axis=1, keepdims=True).clip(0.5)
+    return np.hstack([aim[:, REACH] / lengths, np.log(lengths)])
+
+
+def _spend(beliefs: np.ndarray, before: np.ndarray, now: np.ndarray) -> None:
+    """A change of view costs credit, unless it is to a new view, which earns as much."""
+    low, high = beliefs["span"].swapaxes(0, 1)
+    beyond = np.abs(now - np.minimum(np.maximum(now, low), high))
+    beliefs["credit"] = np.minimum(beliefs["credit"].clip(0) + (2 * beyond - np.abs(now - before)).sum(axis=1), _CREDIT)
+    low[:], high[:] = np.minimum(low, now), np.maximum(high, now)
 
 
 def _measurement(beliefs: np.ndarray, views: Views, overlap: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

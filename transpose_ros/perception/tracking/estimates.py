@@ -13,10 +13,14 @@ _SCALES = (0.2, 5.0)  # a fruit that moves can seem to have any size, even a neg
 
 
 class Estimates(NamedTuple):
-    positions: np.ndarray  # (N, 3)
-    diameters: np.ndarray
-    covariances: np.ndarray  # (N, 4, 4), of the position and the log diameter
+    """Of N fruit. The names are those of a track's fields."""
+
+    position: np.ndarray  # (N, 3)
+    diameter: np.ndarray
+    covariance: np.ndarray  # (N, 4, 4), of the position and the log diameter
     measured: np.ndarray  # (N, 4, 4), the same without the size prior
+    offsets: np.ndarray  # (N, 4, guesses): how those four differ under each guess of the stamps' offset
+    settled: np.ndarray  # (N, 4, 4), their covariance if that offset were known
 
 
 def estimate(beliefs: np.ndarray, weights: np.ndarray, typical: np.ndarray, spreads: np.ndarray) -> Estimates:
@@ -42,7 +46,10 @@ def estimate(beliefs: np.ndarray, weights: np.ndarray, typical: np.ndarray, spre
     slopes[:, REACH, REACH] = diameters[:, None, None] * np.eye(3)
     slopes[:, REACH, SCALE], slopes[:, SCALE, SCALE] = -ways / scales[:, None], -1 / scales
     turned = slopes.swapaxes(1, 2)
-    return Estimates(seat + ways, diameters, slopes @ fused @ turned, slopes @ measured @ turned)
+    covariances = slopes @ fused @ turned
+    offsets = slopes @ (apart - (column * weight[:, None])[..., None] * apart[:, None, SCALE])
+    settled = covariances - offsets * weights @ offsets.swapaxes(1, 2)
+    return Estimates(seat + ways, diameters, covariances, slopes @ measured @ turned, offsets, settled)
 
 
 def from_one_view(fruits: Sequence[Fruit], views: Views, priors: np.ndarray, sized: np.ndarray) -> Estimates:
@@ -63,4 +70,4 @@ def from_one_view(fruits: Sequence[Fruit], views: Views, priors: np.ndarray, siz
     excess = np.einsum("ni,nij,nj->n", rays, covariances[:, :3, :3], rays)
     excess -= ranges**2 * (priors[:, 1] ** 2 + views.spreads[:, 1] ** 2)
     covariances[:, :3, :3] -= (resized * excess)[:, None, None] * rays[:, None] * rays[..., None]
-    return Estimates(positions, diameters * factors, covariances, measured)
+    return Estimates(positions, diameters * factors, covariances, measured, np.zeros(1), covariances)

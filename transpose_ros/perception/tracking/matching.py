@@ -10,7 +10,7 @@ from transpose_ros.perception.orientation import along_and_across
 from transpose_ros.perception.tracking.views import Views
 
 _CANDIDATES = 4
-_GATE = 16.0  # squared spreads
+_GATE, _SURE, _DOUBLE = 30.0, 16.0, 9.0  # squared spreads
 _MARGIN = 3.0  # a rival match that is no worse by this much makes a match ambiguous
 _SLACK = np.array([0.15, 0.07])  # across and along the ray: what a track's own covariance does not foresee
 _CUT_SLACK = np.array([0.3, 0.22])
@@ -25,7 +25,10 @@ class Expected(NamedTuple):
 
 
 def match(views: Views, expected: Expected) -> tuple[np.ndarray, np.ndarray]:
-    """For each view, the index of its track or -1, and whether that match is beyond doubt."""
+    """For each view, the index of its track or -1, and whether that is beyond doubt.
+
+    A view with no track is in doubt if it looks like a second sighting of another view's.
+    """
     count = len(views.reach)
     tracks, sure = np.full(count, -1), np.ones(count, bool)
     if not count or not len(expected.reach):
@@ -41,7 +44,9 @@ def match(views: Views, expected: Expected) -> tuple[np.ndarray, np.ndarray]:
     covariances = along_and_across(rays, along * lengths**2, across)[:, None] + expected.covariances[near]
     misses = views.reach[:, None] - expected.reach[near]
     distances = np.einsum("nki,nki->nk", misses, np.linalg.solve(covariances, misses[..., None])[..., 0])
-    costs = np.where(distances < _GATE, distances + expected.handicaps[near], np.inf)
+    costs = np.where(
+        distances < np.where(views.whole, _GATE, _SURE)[:, None], distances + expected.handicaps[near], np.inf
+    )
 
     rivals, columns = np.unique(near, return_inverse=True)
     table = np.full((count, len(rivals)), np.inf)
@@ -51,4 +56,5 @@ def match(views: Views, expected: Expected) -> tuple[np.ndarray, np.ndarray]:
     close = table[rows, chosen, None] + _MARGIN
     tracks[rows] = rivals[chosen]
     sure[rows] = (table[rows] < close).sum(axis=1) + (table.T[chosen] < close).sum(axis=1) == 2
+    sure &= np.where(tracks < 0, distances.min(axis=1) > _DOUBLE, distances.min(axis=1) < _SURE)
     return tracks, sure

@@ -12,7 +12,7 @@ from transpose_ros.perception.fruit import Fruit
 from transpose_ros.perception.tracking.crop import MEASURED, Crop
 from transpose_ros.perception.tracking.estimates import Estimates, from_one_view
 from transpose_ros.perception.tracking.matching import match
-from transpose_ros.perception.tracking.readiness import ODD_SIZE
+from transpose_ros.perception.tracking.readiness import CONFIRMED, ODD_SIZE
 from transpose_ros.perception.tracking.reports import remembered, report
 from transpose_ros.perception.tracking.settings import Settings
 from transpose_ros.perception.tracking.timing import Poses
@@ -24,6 +24,7 @@ MOST_FRUIT = CAPACITY // 2
 _USUAL_INTERVAL = 1 / 30  # seconds between images whose stamps are equal
 _LEAST_INTERVAL = 0.002
 REWOUND = 0.5  # seconds; a stamp that goes back by less is out of order
+_WORTH_A_TRACK = 0.4  # the visible share; a sliver is placed too badly to be known again
 _LOST = 6.0  # the misfit at which a fruit is taken to have moved
 _TAKEN = 0.1  # metres that a fruit must be carried before it loses its place
 
@@ -74,8 +75,9 @@ class FruitTracker:
         table, time = self._tracks.table, self._time
 
         self._tracks.forget(time, self._posed)
-        if fruits:
-            rows, sure = self._identify(views, poses)
+        taken, rows, sure = self._identify(views, poses)
+        if len(taken):
+            fruits, views = [fruits[index] for index in taken], views.select(taken)
             tracks = table[rows]
             record(tracks, fruits, views, sure, time)
             priors = self._priors(tracks)
@@ -102,14 +104,17 @@ class FruitTracker:
             return None
         return self._triangulation.move(pose, self._time, self.settings)
 
-    def _identify(self, views: Views, poses: Poses | None) -> tuple[np.ndarray, np.ndarray]:
+    def _identify(self, views: Views, poses: Poses | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The views that have a track or deserve one, their rows, and whether each match is beyond doubt."""
         live = self._tracks.live
         found, sure = match(views, expected(self._tracks.table[live], poses, self._time))
+        taken = np.flatnonzero((found >= 0) | (sure & (views.visible >= _WORTH_A_TRACK)) | (poses is None))
+        found, sure = found[taken], sure[taken]
         rows, new = np.empty_like(found), found < 0
         rows[~new] = live[found[~new]]
         if new.any():
             rows[new] = self._tracks.open(int(new.sum()), rows[~new])
-        return rows, sure
+        return taken, rows, sure
 
     def _priors(self, tracks: np.ndarray) -> np.ndarray:
         """Each fruit's likely diameter and its spread (N, 2)."""
@@ -133,6 +138,7 @@ class FruitTracker:
         afresh = (
             ~tracks["grounded"] | (triangulation.misfits[rows] > _LOST) | (carried_for > _TAKEN) & tracks["carried"]
         )
+        afresh |= ~tracks["sure"] & (tracks["sightings"] < CONFIRMED)  # or it might never be told from its neighbour
         if afresh.any():
             triangulation.restart(rows[afresh], views.select(afresh), priors[afresh, 0], *moment)
             tracks["grounded"][afresh] = sound[afresh]
@@ -146,7 +152,7 @@ class FruitTracker:
         tracks["misfit"] = np.maximum(triangulation.misfits[rows], triangulation.strains[rows])
 
     def _place(self, tracks: np.ndarray, which: np.ndarray | slice, estimates: Estimates) -> None:
-        for name, values in zip(("position", "diameter", "covariance", "measured"), estimates, strict=True):
+        for name, values in zip(Estimates._fields, estimates, strict=True):
             tracks[name][which] = values
         tracks["placed"][which] = self._time
 

@@ -6,15 +6,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from transpose_ros.perception.fruit import Fruit
-from transpose_ros.perception.orientation import along_and_across
 from transpose_ros.perception.tracking.beliefs import CREEP
 from transpose_ros.perception.tracking.matching import Expected
 from transpose_ros.perception.tracking.readiness import CONFIRMED, FRESH
-from transpose_ros.perception.tracking.timing import Poses
+from transpose_ros.perception.tracking.timing import OFFSETS, Poses
 from transpose_ros.perception.tracking.views import Views
 
 CAPACITY = 2048
-_BRIEF, _KEPT, _KEPT_SKIPPED = 1.0, 30.0, 600.0  # seconds for which an unseen track keeps its id
+_UNPOSED, _BRIEF, _KEPT, _KEPT_SKIPPED = 1.0, 5.0, 30.0, 600.0  # seconds for which an unseen track keeps its id
 _MOST_DRIFT = 0.02  # metres
 _UNKNOWN_MOTION = 0.3  # diameters between two images, where no pose tells how the camera moved
 _NOTICEABLE = np.array([0.15, 0.06])  # a change of view, across and along the ray
@@ -51,6 +50,8 @@ TRACK = np.dtype(
         ("diameter", float),
         ("covariance", float, (4, 4)),  # as in `Estimates`
         ("measured", float, (4, 4)),
+        ("offsets", float, (4, len(OFFSETS))),
+        ("settled", float, (4, 4)),
     ]
 )
 
@@ -65,8 +66,8 @@ class Tracks:
 
     def forget(self, time: float, posed: bool) -> None:
         table, live = self.table, self.live
-        lasting = (table["sightings"][live] >= CONFIRMED) & posed
-        kept = np.where(table["skipped"][live] & posed, _KEPT_SKIPPED, np.where(lasting, _KEPT, _BRIEF))
+        kept = np.where(table["sightings"][live] >= CONFIRMED, _KEPT, _BRIEF)
+        kept = np.where(posed, np.where(table["skipped"][live], _KEPT_SKIPPED, kept), _UNPOSED)
         # A slow camera must still find what its last image showed.
         seen = table["seen"][live]
         self._free(live[(time - seen > kept) & ((seen < seen.max(initial=0)) | (time - seen > _KEPT_SKIPPED))])
@@ -93,26 +94,26 @@ def expected(tracks: np.ndarray, poses: Poses | None, time: float) -> Expected:
     reach = tracks["reach"] + step
     covariances = _UNKNOWN_MOTION**2 * np.eye(3) + step[:, None] * step[..., None] / 4
     if poses is not None:
-        diameters = tracks["diameter"][:, None]
-        ways = tracks["position"] - poses.place
-        slopes = np.dstack([np.broadcast_to(poses.rotation.T, (len(ways), 3, 3)), -ways @ poses.rotation])
-        still = slopes @ tracks["covariance"] @ slopes.swapaxes(1, 2)
-        still += np.minimum(2 * CREEP * unseen, _MOST_DRIFT)[:, None, None] ** 2 * np.eye(3)
-        still += _unsure_timing(ways @ poses.rotation, poses)
-        carried = tracks["carried"][:, None]
-        reach = np.where(carried, reach, ways @ poses.rotation / diameters)
-        covariances = np.where(carried[..., None], covariances, still / diameters[..., None] ** 2)
+        carried, (still, still_covariances) = tracks["carried"][:, None], _if_still(tracks, poses, unseen)
+        reach, covariances = (
+            np.where(carried, reach, still),
+            np.where(carried[..., None], covariances, still_covariances),
+        )
     handicaps = np.maximum(_STALE_HANDICAP * (unseen > 2 * FRESH), _NEW_HANDICAP * (tracks["sightings"] < CONFIRMED))
     return Expected(reach, covariances, handicaps)
 
 
-def _unsure_timing(ways: np.ndarray, poses: Poses) -> np.ndarray:
-    """The covariance (N, 3, 3) of points in the optical frame that comes from not knowing when the image was taken."""
-    shifts = (poses.places - poses.place) @ poses.rotation
-    turn = poses.weights @ np.square(poses.rotations - poses.rotation).sum(axis=(1, 2)) / 2
-    squares = np.square(ways).sum(axis=1).clip(1e-9)
-    across = along_and_across(ways / np.sqrt(squares)[:, None], 0 * squares, turn * squares)
-    return across + shifts.T * poses.weights @ shifts
+def _if_still(tracks: np.ndarray, poses: Poses, unseen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The reach and its covariance. In steady motion a wrong offset moves fruit and camera alike, and so cancels."""
+    offsets, diameters = tracks["offsets"], tracks["diameter"][:, None, None]
+    ways = (tracks["position"][..., None] + offsets[:, :3] - poses.places.T) * ((1 - offsets[:, 3:]) / diameters)
+    guesses = (ways.transpose(2, 0, 1) @ poses.rotations).transpose(1, 2, 0)
+    reach = guesses @ poses.weights
+    apart = guesses - reach[..., None]
+    slopes = np.dstack([poses.rotation.T / diameters, -reach])
+    drift = np.minimum(2 * CREEP * unseen, _MOST_DRIFT)[:, None, None] / diameters
+    covariances = slopes @ tracks["settled"] @ slopes.swapaxes(1, 2) + drift**2 * np.eye(3)
+    return reach, covariances + apart * poses.weights @ apart.swapaxes(1, 2)
 
 
 def record(tracks: np.ndarray, fruits: Sequence[Fruit], views: Views, sure: np.ndarray, time: float) -> None:
