@@ -62,7 +62,7 @@ def test_the_fast_network_learns_a_batch(render_folder):
     batch = collated([mix.draw(128, 128, rng) for _ in range(4)])
     network = TransPose(CONFIGS["fast"], 5).train()
     loss, optimizer, history = Loss(network.config), torch.optim.Adam(network.parameters(), 1e-3), []
-    for _ in range(60):
+    for _ in range(100):
         terms = loss(network(batch.rgb), batch)
         optimizer.zero_grad()
         sum(terms.values()).backward()

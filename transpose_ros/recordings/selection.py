@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.errors import InputError
+from transpose_ros.ros.depth import SLOP
 from transpose_ros.ros.topics import camera_info_beside
 
 IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
@@ -20,7 +21,7 @@ class Request:
     image: str | None = None
     camera_info: str | None = None
     depth: str | None = None
-    depth_slop: float = 0.02  # the most seconds between the stamps of an image and its depth
+    depth_slop: float = SLOP
     fixed_frame: str | None = None
     frame_id: str | None = None
     rectified: bool | None = None

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sensor_msgs.msg import Image
     from std_msgs.msg import Header
 
+SLOP = 0.02  # seconds; the default
 _KEPT = 10  # images: a third of a second at 30 Hz, by which depth may be ahead of colour
 
 

@@ -13,6 +13,7 @@ from rclpy.validate_topic_name import validate_topic_name
 from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.species import SPECIES
 from transpose_ros.perception.tracking.settings import Settings
+from transpose_ros.ros.depth import SLOP
 
 AUTO = "auto"
 
@@ -103,7 +104,7 @@ DEFINITIONS = {
     "max_wait": Definition(0.2, _WAIT, "How long an image waits for its TF, and for its depth image.", live=True),
     "ready_timeout": Definition(0.3, _PERIOD, "How long fruit stay ready once images stop.", live=True),
     "depth_topic": Definition("", _TOPIC, "Depth images that are aligned to the image. Empty: none."),
-    "depth_slop": Definition(0.02, _WAIT, "How far a depth image's stamp may be from the image's."),
+    "depth_slop": Definition(SLOP, _WAIT, "How far a depth image's stamp may be from the image's."),
     "gripper_mask": Definition("", _TEXT, "An image file that is white where the gripper is. Empty: none."),
     **_TRACKER,
 }
