@@ -1,4 +1,5 @@
 import numpy as np
+import onnx
 import pytest
 import torch
 
@@ -22,6 +23,17 @@ def test_the_shipped_graph_agrees_with_the_shipped_weights_in_pytorch(first_fram
 
 def test_the_shipped_graph_holds_no_paths():
     assert b"site-packages" not in (shipped_model() / GRAPH).read_bytes()
+
+
+def test_onnx_runtime_folds_every_batch_norm_of_the_shipped_graph(shipped, tmp_path):
+    import onnxruntime  # after `shipped`, which turns its telemetry off
+
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath = str(tmp_path / GRAPH)
+    onnxruntime.InferenceSession(shipped_model() / GRAPH, options, ["CPUExecutionProvider"])
+    operators = {node.op_type for node in onnx.load(tmp_path / GRAPH).graph.node}
+    assert "Conv" in operators
+    assert "BatchNormalization" not in operators
 
 
 def write(out, text, overwrite=False):

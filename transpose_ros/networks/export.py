@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 import torch
 from onnx import helper, numpy_helper
+from onnxscript import optimizer
 from torch import Tensor, nn
 
 from transpose_ros.networks.transpose import TransPose
@@ -44,8 +45,8 @@ class Deployed(nn.Module):
 
 def export_graph(network: TransPose, path: Path, width: int = WIDTH, height: int = HEIGHT) -> None:
     image = torch.zeros(1, height, width, 3, dtype=torch.uint8)
-    # ONNX Runtime folds constants and batch norms as it loads. Folding them here would change the stored weights,
-    # which are exact in half precision.
+    # ONNX Runtime folds batch norms as it loads. Folding them here would change the stored weights, which are exact in
+    # half precision.
     program = torch.onnx.export(
         Deployed(network),
         (image,),
@@ -57,6 +58,9 @@ def export_graph(network: TransPose, path: Path, width: int = WIDTH, height: int
         verbose=False,
     )
     assert program is not None
+    # It cannot fold CastLike, though, which would leave every convolution's bias variable and the graph twice as slow.
+    optimizer.fold_constants(program.model, input_size_limit=_LEAST_HALVED, output_size_limit=_LEAST_HALVED)
+    optimizer.remove_unused_nodes(program.model)
     model = program.model_proto
     _halve_weights(model.graph)
     del model.graph.value_info[:]

@@ -40,12 +40,12 @@ SERIES = {
             "hand-eye 15 mm": USUAL._replace(hand_eye_metres=0.015),
         },
     ),
-    "pick, creep 5 mm/s": Series(Plan(moves.full_pick, Settings.sway, 0.005), 0.2, {"usual faults": USUAL}),
-    "pick at 30 Hz": Series(Plan(moves.full_pick, Settings.sway, rate=30), 0.06, {"usual faults": USUAL}),
-    "pick of bananas": Series(Plan(moves.full_pick, Settings.sway, species=("banana",)), 0.1, {"usual faults": USUAL}),
-    "straight pick": Series(Plan(moves.straight_pick, Settings.sway), 0.15, {"usual faults": USUAL}),
-    "sweep": Series(Plan(moves.sweep), 0.25, _ONE_MOVE),
-    "approach": Series(Plan(moves.approach), 0.25, _ONE_MOVE),
+    "pick, creep 5 mm/s": Series(Plan(moves.full_pick, Settings.sway, 0.005), 0.15, {"usual faults": USUAL}),
+    "pick at 30 Hz": Series(Plan(moves.full_pick, Settings.sway, rate=30), 0.05, {"usual faults": USUAL}),
+    "pick of bananas": Series(Plan(moves.full_pick, Settings.sway, species=("banana",)), 0.06, {"usual faults": USUAL}),
+    "straight pick": Series(Plan(moves.straight_pick, Settings.sway), 0.12, {"usual faults": USUAL}),
+    "sweep": Series(Plan(moves.sweep), 0.2, _ONE_MOVE),
+    "approach": Series(Plan(moves.approach), 0.2, _ONE_MOVE),
 }
 
 
