@@ -131,7 +131,7 @@ def test_sweeping_to_and_fro_soon_stops_adding_confidence():
     rig, left, right = Rig(), at(-0.04), at(0.04)
     there_and_back = moves.Move(left, [(0.5, right), (0.5, left)])
     spreads = [rig.follow(there_and_back)[-1][0].covariance[2, 2] ** 0.5 for _ in range(20)]
-    assert spreads[-1] > 0.95 * spreads[4]
+    assert spreads[-1] > 0.85 * spreads[4]
 
 
 def test_steady_motion_hides_the_offset_so_nothing_is_ready():
@@ -238,6 +238,13 @@ def test_fruit_in_a_strong_wind_are_not_ready_when_wrong(amplitude, hertz):
         assert all(miss(fruit, rig.centres[0]) < 0.015 for fruit in rig.see(PICK.at(time)) if fruit.ready)
 
 
+def test_a_base_that_begins_to_creep_late_gives_no_wrong_ready_fruit():
+    rig = ready_rig()
+    for number in range(500):
+        rig.centres += (0.0004, 0, 0.0003) if number > 300 else 0
+        assert all(miss(fruit, rig.centres[0]) < 0.015 for fruit in rig.see(NEAR, seconds=0.1) if fruit.ready)
+
+
 def test_an_ambiguous_match_updates_neither():
     rig = Rig([CENTRE, CENTRE + 0.007], [DIAMETER] * 2)
     assert {fruit.holdup for fruits in rig.follow(PICK)[1:40] for fruit in fruits} == {Holdup.AMBIGUOUS}
@@ -299,7 +306,7 @@ def test_the_crops_size_is_learnt_from_measured_fruit():
     assert np.sqrt(fresh.covariance[2, 2]) > 0.078 * 0.6
 
 
-@pytest.mark.parametrize(("z", "ready"), [(0.3, True), (0.9, False)])
+@pytest.mark.parametrize(("z", "ready"), [(0.25, True), (0.9, False)])
 @pytest.mark.parametrize("posed", [True, False])
 def test_depth_makes_near_fruit_ready_with_no_motion(posed, z, ready):
     rig = Rig([(0, 0, z)])

@@ -14,6 +14,8 @@ from transpose_ros.perception.sightings import Sightings
 DEPTH_STRIDE = 4
 SKIN_TO_CENTRE = 0.42  # from the median of the sampled skin, as a share of the fruit's thickness
 _SENSOR_SPREAD = 0.015  # of a depth camera, as a share of the range
+# Set on renders with exact depth, in diameters: how far the skin is from the centre, how sure that is, and its scatter.
+_READ_SKIN_TO_CENTRE, _ROUND_SPREAD, _PER_FLATNESS, _PER_HIDDEN, _CURVATURE = 0.455, 0.02, 0.45, 0.8, 0.05
 _LEAST_MEASURED = 0.15  # share of the visible part that must have a reading
 _PLAUSIBLE, _POSSIBLE = np.log(1.5), np.log(3.0)  # for a reading against the range of a typical fruit
 
@@ -87,13 +89,15 @@ def measured_ranges(
     pixels = _samples(seen.boxes)
     z, on_fruit = _pick(image, pixels).astype(float), depth.at(pixels)[2] + 1e-6
     valid = np.isfinite(z) & (z > 0)
-    bulge = 2 * SKIN_TO_CENTRE * thickness * np.sin(seen.half_angles)  # from skin to centre, as a share of the range
+    width = 2 * np.sin(seen.half_angles)  # like the bulge from skin to centre, a share of the range
+    bulge = _READ_SKIN_TO_CENTRE * thickness * width
     ranges = np.where(valid, z, 1.0) / (seen.bearings[:, 2] * (1 - bulge.clip(max=0.9)))[:, None]
     likely = np.abs(np.log(ranges / typical[:, None])) < _PLAUSIBLE
     weights = on_fruit * valid * np.where(likely, 1, 0.05)
     metres = _weighted_median(ranges, weights)
     scatter = _weighted_median(np.abs(ranges / metres[:, None] - 1), weights)
-    spreads = np.sqrt(_SENSOR_SPREAD**2 + scatter**2 + (0.2 * bulge) ** 2)
+    shape = (_ROUND_SPREAD + _PER_FLATNESS * (1 - thickness) + _PER_HIDDEN * (1 - seen.visible) ** 2) * width
+    spreads = np.sqrt(_SENSOR_SPREAD**2 + np.maximum(scatter - _CURVATURE * width, 0) ** 2 + shape**2)
     metres[np.abs(np.log(metres / typical)) > _POSSIBLE] = np.inf
     metres[(on_fruit * valid).sum(axis=1) < _LEAST_MEASURED * on_fruit.sum(axis=1)] = np.nan
     return Ranges(metres, spreads)

@@ -24,7 +24,7 @@ _TURN, _SHIFT, _FOCAL = slice(16, 19), slice(19, 22), 22  # the calibration's er
 _FADING, _STATES = slice(_CREEP.start, _BOX_FACTOR), 23
 
 CREEP = 0.0015  # metres a second, on each axis
-_CREEP_SECONDS, _SWAY_SECONDS = 20.0, 0.5  # how long each lasts
+_CREEP_SECONDS, _SWAY_SECONDS = 300.0, 0.5  # how long each lasts
 _BIAS_TRAVEL = 0.6  # the move, as a share of the range, that brings a new bias
 _LASTING, _PASSING = np.array([0.9, 0.9, 1, 1]), np.array([0.35, 0.35, 0.6, 0.5])  # shares of the spreads in `Views`
 _ANEW = 0.1  # seconds; views closer in time than this share their passing error too

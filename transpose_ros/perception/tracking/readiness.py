@@ -9,6 +9,7 @@ from transpose_ros.perception.tracking.settings import Settings
 
 FRESH = 0.3  # seconds since a ready fruit was last seen
 CONFIRMED = 3  # sightings
+_HEADROOM = 0.92  # an arm goes at the first ready report, which is the least certain
 _MISFIT = 2.5  # mean squared innovation, in spreads
 ODD_SIZE = np.log(1.8)
 
@@ -42,7 +43,7 @@ def holdups(tracks: np.ndarray, measured: np.ndarray, time: float, settings: Set
     """For each track, the first reason why it is not ready, or "". `measured` covariances owe nothing to a prior."""
     low, high = np.reshape((-np.inf,) * 3 + (np.inf,) * 3 if settings.workspace is None else settings.workspace, (2, 3))
     moving = np.maximum(tracks["misfit"], tracks["jolt"] / 2) > _MISFIT
-    uncertain = ~(bounds(measured) <= settings.tolerance)
+    uncertain = ~(bounds(measured) <= _HEADROOM * settings.tolerance)
     tests = {
         Holdup.SKIPPED: tracks["skipped"],
         Holdup.UNSEEN: time - tracks["seen"] > FRESH,
