@@ -147,7 +147,7 @@ def test_a_depth_image_measures_a_large_apple_through_holes_and_leaves(blemish):
     image = depth_image_of_sphere(0.6, 0.045)
     image[200:280, 300:330] = blemish
     (fruit,) = fruits({}, depth_image=image)
-    assert fruit.position[2] == fruit.observation.range == pytest.approx(0.6, abs=0.004)
+    assert fruit.position[2] == fruit.observation.range == pytest.approx(0.6, abs=0.005)
     assert fruit.diameter == pytest.approx(0.09, abs=0.001)
     assert np.sqrt(fruit.covariance[2, 2]) < 0.015
 

@@ -60,11 +60,11 @@ def test_all_outputs_agree_on_what_is_ready_and_settings_are_live(rig, diagnosis
     assert sum(marker.text.endswith("\nready") for marker in markers.markers) == len(poses.poses) > 0
 
     rig.set("workspace", [5, 5, 5, 6, 6, 6])
-    rig.set("diameters.apple", 0.08)
+    rig.set("diameters.apple", 0.06)
     assert not ids(rig.step()[1])
     _, values = diagnosis(rig.client, "0 of", part="tracker")
     assert "workspace" in values[f"fruit {rig.ready[0]}"]
-    assert values["apple diameter (mm)"] == "80.0"
+    assert values["apple diameter (mm)"] == "60.0"
     assert float(values["stamp offset spread (ms)"]) > abs(float(values["stamp offset (ms)"]))
 
 
