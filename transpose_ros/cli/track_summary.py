@@ -4,6 +4,7 @@ from rich.console import Console
 from rich.table import Table
 from typer import echo
 
+from transpose_ros.perception.fruit import readiness
 from transpose_ros.perception.tracking.tracker import FruitTracker
 from transpose_ros.recordings.history import History
 
@@ -23,7 +24,7 @@ def print_fruit(history: History, tracker: FruitTracker) -> None:
     table = Table("id", "label", "x m", "y m", "z m", "95% mm", "diam. mm", "state", box=None, pad_edge=False)
     for trail in shown:
         fruit = trail.fruit
-        state = "ready" if fruit.ready else fruit.holdup
+        state = readiness(fruit)
         if trail.ready_at is not None:
             state += f"; first ready at {trail.ready_at:.1f} s"
         millimetres = (f"{1000 * metres:.0f}" for metres in (trail.bound, fruit.diameter))

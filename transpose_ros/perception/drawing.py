@@ -5,7 +5,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from transpose_ros.perception.camera import Camera
-from transpose_ros.perception.fruit import Fruit
+from transpose_ros.perception.fruit import Fruit, readiness
 
 _COLOURS = {
     "apple": (255, 80, 80),
@@ -47,7 +47,7 @@ def annotate(rgb: np.ndarray, fruits: list[Fruit], camera: Camera, camera_pose: 
                 cv2.line(picture, centre, end, axis_colour, 2 * line, cv2.LINE_AA)
         lines = [f"{fruit.label} {fruit.score:.2f} {np.linalg.norm(position):.2f} m"]
         if fruit.id is not None:
-            lines.append(f"#{fruit.id} {fruit.holdup or 'ready'}")
+            lines.append(f"#{fruit.id} {readiness(fruit)}")
         _caption(picture, lines, x0, y0, paint, scale)
     return picture
 

@@ -37,3 +37,7 @@ class Fruit:
     ready: bool = False  # whether a gripper can go there now, which only the tracker can establish
     holdup: str = "not tracked"  # why it is not ready; empty if it is
     unseen_for: float = 0.0  # seconds; above 0, its box and observation are from an earlier image
+
+
+def readiness(fruit: Fruit) -> str:
+    return "ready" if fruit.ready else fruit.holdup

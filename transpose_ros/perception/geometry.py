@@ -12,7 +12,7 @@ def apparent_sizes(camera: Camera, positions: np.ndarray, diameters: np.ndarray)
 
 
 def half_angles(camera: Camera, centres: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Undo `apparent_sizes`: the angular radii (N,) of spheres seen at pixels (N, 2). Range is radius / sin(this)."""
+    """Undo `apparent_sizes`: angular radii (..., N) of spheres at pixels (N, 2). Range is radius / sin(this)."""
     return np.arctan(sizes / 2 / camera.pixels_per_radian(centres))
 
 

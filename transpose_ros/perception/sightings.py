@@ -58,7 +58,8 @@ def sight(outputs: Outputs, zoom: np.ndarray, camera: Camera, min_score: float, 
 
     centres = kept.centres / zoom - 0.5
     bearings = camera.rays(centres)
-    angles = half_angles(camera, centres, kept.sizes / np.sqrt(zoom.prod()))
+    sizes = np.stack([kept.sizes / np.sqrt(zoom.prod()), np.sqrt(areas(boxes[keep]))])
+    angles, outlines = half_angles(camera, centres, sizes)
     frames = ray_frames(bearings)
     margins = (1 + _AT_THE_EDGE * kept.sizes[:, None]) / np.tile(zoom, 2)
     # A density that falls as exp(-k * angle) has a variance of 3 / k^2 about each axis, until it fills the sphere.
@@ -70,7 +71,7 @@ def sight(outputs: Outputs, zoom: np.ndarray, camera: Camera, min_score: float, 
         bearing_spreads=scales.centre * kept.spreads[:, 0] * 2 * angles,
         half_angles=angles,
         half_angle_spreads=scales.size * kept.spreads[:, 1],
-        outlines=half_angles(camera, centres, np.sqrt(areas(boxes[keep]))),
+        outlines=outlines,
         visible=kept.visible,
         cut=(np.hstack([boxes[keep, :2], (camera.width, camera.height) - boxes[keep, 2:]]) < margins).any(axis=1),
         axes=_turned(frames, kept.axes),

@@ -12,10 +12,10 @@ from rclpy.node import Node
 from std_msgs.msg import Header
 
 from transpose_ros.perception.estimator import PoseEstimator
-from transpose_ros.perception.fruit import Fruit
+from transpose_ros.perception.fruit import Fruit, readiness
 from transpose_ros.perception.tracking.tracker import FruitTracker
 from transpose_ros.ros.inbox import Inbox
-from transpose_ros.ros.messages import key_values, readiness
+from transpose_ros.ros.messages import key_values
 from transpose_ros.ros.subscription import MatchedSubscription
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR

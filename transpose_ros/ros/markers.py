@@ -8,8 +8,8 @@ from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from transpose_ros.perception.drawing import colour
-from transpose_ros.perception.fruit import Fruit
-from transpose_ros.ros.messages import components, pose, readiness
+from transpose_ros.perception.fruit import Fruit, readiness
+from transpose_ros.ros.messages import components, pose
 
 _LIFETIME = Duration(seconds=2).to_msg()  # so that no fruit lingers once the camera or the node stops
 _BODY_OPACITY = 0.6  # the label shows through

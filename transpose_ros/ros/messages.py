@@ -23,7 +23,7 @@ from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import BoundingBox3D, Detection3D, Detection3DArray, ObjectHypothesis, ObjectHypothesisWithPose
 
-from transpose_ros.perception.fruit import Fruit
+from transpose_ros.perception.fruit import Fruit, readiness
 
 
 def components(values: Iterable[float]) -> dict[str, float]:
@@ -60,10 +60,6 @@ def status_array(header: Header, fruits: Sequence[Fruit], frames: Sequence[str])
 
 def key_values(values: Mapping[str, object]) -> list[KeyValue]:
     return [KeyValue(key=key, value=str(value)) for key, value in values.items()]
-
-
-def readiness(fruit: Fruit) -> str:
-    return "ready" if fruit.ready else fruit.holdup
 
 
 def image(header: Header, rgb: np.ndarray) -> Image:

@@ -58,6 +58,11 @@ def sway_variance(settings: Settings) -> float:
     return max(settings.sway, _LEAST_SWAY) ** 2 / 6
 
 
+def turn_variance(settings: Settings) -> float:
+    """Of the hand-eye rotation, in square radians about each axis."""
+    return np.radians(settings.hand_eye_degrees) ** 2 / 3
+
+
 def begun(views: Views, units: np.ndarray, poses: Poses, time: float, settings: Settings) -> np.ndarray:
     """Beliefs that know next to nothing, ready to take these views as their first."""
     beliefs = np.zeros(len(units), BELIEF)
@@ -105,7 +110,7 @@ def _lasting_variances(units: np.ndarray, settings: Settings) -> np.ndarray:
     per_square_metre = units[:, None] ** -2
     variances[:, _CREEP] = CREEP**2 * per_square_metre
     variances[:, _SWAY] = sway_variance(settings) * per_square_metre
-    variances[:, _TURN] = np.radians(settings.hand_eye_degrees) ** 2 / 3
+    variances[:, _TURN] = turn_variance(settings)
     variances[:, _SHIFT] = settings.hand_eye_metres**2 / 3 * per_square_metre
     variances[:, _BOX_FACTOR] = 0.3**2
     variances[:, _FOCAL] = settings.focal_error**2

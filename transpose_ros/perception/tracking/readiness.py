@@ -11,7 +11,7 @@ FRESH = 0.3  # seconds since a ready fruit was last seen
 CONFIRMED = 3  # sightings
 _HEADROOM = 0.92  # an arm goes at the first ready report, which is the least certain
 _MISFIT = 2.5  # mean squared innovation, in spreads
-ODD_SIZE = np.log(1.8)
+_ODD_SIZE = np.log(1.8)
 
 
 class Holdup(str, Enum):
@@ -39,6 +39,10 @@ def bounds(covariances: np.ndarray) -> np.ndarray:
     return np.sqrt(squares / trace * chdtri(trace**2 / squares, 0.05))
 
 
+def oddly_sized(tracks: np.ndarray) -> np.ndarray:
+    return np.abs(np.log(tracks["diameter"] / tracks["likely"])) > _ODD_SIZE
+
+
 def holdups(tracks: np.ndarray, measured: np.ndarray, time: float, settings: Settings) -> list[str]:
     """For each track, the first reason why it is not ready, or "". `measured` covariances owe nothing to a prior."""
     low, high = np.reshape((-np.inf,) * 3 + (np.inf,) * 3 if settings.workspace is None else settings.workspace, (2, 3))
@@ -54,7 +58,7 @@ def holdups(tracks: np.ndarray, measured: np.ndarray, time: float, settings: Set
         Holdup.CUT: ~tracks["whole"] & (moving | uncertain),
         Holdup.MOVING: moving,
         Holdup.UNCERTAIN: uncertain,
-        Holdup.ODD_SIZE: np.abs(np.log(tracks["diameter"] / tracks["likely"])) > ODD_SIZE,
+        Holdup.ODD_SIZE: oddly_sized(tracks),
         Holdup.OUTSIDE: ((tracks["position"] < low) | (tracks["position"] > high)).any(axis=1),
     }
     return _TEXTS[np.argmax([*(tests[each] for each in Holdup), np.ones(len(tracks), bool)], axis=0)].tolist()

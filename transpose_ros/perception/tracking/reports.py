@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from transpose_ros.perception.fruit import Fruit
-from transpose_ros.perception.tracking.beliefs import CREEP, sway_variance
+from transpose_ros.perception.tracking.beliefs import CREEP, sway_variance, turn_variance
 from transpose_ros.perception.tracking.crop import MEASURED
 from transpose_ros.perception.tracking.readiness import CONFIRMED, FRESH, holdups
 from transpose_ros.perception.tracking.settings import Settings
@@ -52,7 +52,7 @@ def report(tracks: np.ndarray, poses: Poses | None, time: float, settings: Setti
         measured = widening * (measured + unforeseen)
         covariances[:, :3, :3] = widening * (tracks["covariance"][:, :3, :3] + unforeseen)
         covariances[:, 3:, 3:] = turns @ covariances[:, 3:, 3:] @ turns.swapaxes(1, 2)
-        covariances[:, 3:, 3:] += np.radians(settings.hand_eye_degrees) ** 2 / 3 * np.eye(3)
+        covariances[:, 3:, 3:] += turn_variance(settings) * np.eye(3)
         orientations = (Rotation.from_quat(tracks["quaternion"]) * Rotation.from_quat(orientations)).as_quat()
 
     positions = tracks["position"].copy()

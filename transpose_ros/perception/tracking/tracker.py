@@ -12,7 +12,7 @@ from transpose_ros.perception.fruit import Fruit
 from transpose_ros.perception.tracking.crop import MEASURED, Crop
 from transpose_ros.perception.tracking.estimates import Estimates, from_one_view
 from transpose_ros.perception.tracking.matching import match
-from transpose_ros.perception.tracking.readiness import CONFIRMED, ODD_SIZE
+from transpose_ros.perception.tracking.readiness import CONFIRMED, oddly_sized
 from transpose_ros.perception.tracking.reports import remembered, report
 from transpose_ros.perception.tracking.settings import Settings
 from transpose_ros.perception.tracking.timing import Poses
@@ -157,7 +157,7 @@ class FruitTracker:
         tracks["placed"][which] = self._time
 
     def _learn_sizes(self, tracks: np.ndarray) -> None:
-        plausible = np.abs(np.log(tracks["diameter"] / tracks["likely"])) < ODD_SIZE
+        plausible = ~oddly_sized(tracks)
         good = (tracks["measured"][:, 3, 3] < MEASURED**2) & (tracks["misfit"] < 1) & plausible & tracks["whole"]
         for each in zip(*(tracks[name][good].tolist() for name in ("label", "id", "diameter")), strict=True):
             self._crop.learn(*each)
