@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.errors import InputError
 from transpose_ros.recordings.frame import Fault, Frame
@@ -11,7 +9,7 @@ from transpose_ros.recordings.pairing import Paired, Pairing
 from transpose_ros.recordings.selection import COMPRESSED_IMAGE, Request, select
 from transpose_ros.recordings.storage import Storage
 from transpose_ros.ros.camera_info import read_camera
-from transpose_ros.ros.depth import DepthMatcher
+from transpose_ros.ros.depth import aligned_depth
 from transpose_ros.ros.image import decode, decode_compressed
 from transpose_ros.ros.topics import is_rectified
 from transpose_ros.ros.transforms import nanoseconds
@@ -40,18 +38,12 @@ class Bag:
             return Fault("unusable calibration", str(error))
         depth, doubts = None, [Fault(sentence) for sentence in sentences]
         try:
-            depth = self._depth(paired, rgb.shape) if self._topics.depth else None
+            if self._topics.depth:
+                depth = aligned_depth(paired.depth, paired.image.header, rgb.shape, self._request.depth_slop)
         except InputError as error:
             doubts.append(Fault("no depth image was used", str(error)))
         stamp, frame_id = nanoseconds(paired.image.header.stamp) / 10**9, self._request.fixed_frame or paired.frame_id
         return Frame(stamp, rgb, camera, frame_id, paired.camera_pose, depth, tuple(doubts))
-
-    def _depth(self, paired: Paired, shape: tuple[int, ...]) -> np.ndarray:
-        """Held to the same checks as in the node."""
-        matcher = DepthMatcher(self._request.depth_slop)
-        if paired.depth:
-            matcher.put(paired.depth)
-        return matcher.match(paired.image.header, shape, max_wait=0)
 
     def _camera(self, paired: Paired, width: int, height: int) -> tuple[Camera, list[str]]:
         if camera := self._request.camera:

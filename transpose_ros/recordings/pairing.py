@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from transpose_ros.perception.errors import InputError
+from transpose_ros.perception.tracking.tracker import REWOUND
 from transpose_ros.recordings.frame import Fault
 from transpose_ros.recordings.selection import Request, Topics
 from transpose_ros.recordings.storage import Record, Storage
@@ -15,7 +16,6 @@ from transpose_ros.ros.transforms import NotYetError, TransformBuffer, Transform
 
 WAIT_NS = 10**9  # of the recorder's clock, for TF and depth that come after their image
 MAX_HELD = 64  # images that wait, and as many depth images
-_RESTART_NS = 10**9  # a step back in the stamps
 
 
 class Paired(NamedTuple):
@@ -73,7 +73,7 @@ class Pairing:
             self._waiting.append((record.recorded_ns, Fault("unreadable image", "the message is damaged")))
             return
         previous_ns, self._stamp_ns = self._stamp_ns, nanoseconds(image.header.stamp)
-        if previous_ns - self._stamp_ns > _RESTART_NS:
+        if previous_ns - self._stamp_ns >= REWOUND * 1e9:
             yield from self._release()
             self._transforms.clear()
             self._depths.clear()
