@@ -8,6 +8,8 @@
     device: auto
     # CPU threads for the network: auto, or a count.
     threads: auto
+    # How many fruit of each image get FusionNet's second look. 0: none.
+    crops: 4
     # The lowest score of a reported fruit, from 0 to 1. auto: the model's own threshold.
     min_score: auto
 

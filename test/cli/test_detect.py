@@ -14,6 +14,7 @@ FIELDS = {
     "covariance",
     "diameter",
     "size",
+    "stem",
     "observation",
     "id",
     "ready",

@@ -9,8 +9,8 @@ from transpose_ros import PoseEstimator
 from transpose_ros.networks.config import CONFIGS
 from transpose_ros.networks.export import Deployed
 from transpose_ros.networks.transpose import TransPose
-from transpose_ros.networks.weights import WEIGHTS, load_weights, save_weights
-from transpose_ros.perception.model import GRAPH, SpreadScales, shipped_model
+from transpose_ros.networks.weights import WEIGHTS, load_fusion_weights, load_weights, save_weights
+from transpose_ros.perception.model import GRAPH, LookScales, SpreadScales, shipped_model
 from transpose_ros.perception.runtime import Runtime
 
 
@@ -40,7 +40,7 @@ def test_the_paper_configuration_trains_exports_and_agrees_with_pytorch(
 ):
     torch.manual_seed(0)
     start = TransPose(CONFIGS["paper"], 5)
-    save_weights(start, [], tmp_path / WEIGHTS)
+    save_weights(start, [], tmp_path)
     options = "--config", "paper", "--start", tmp_path, "--batch", 2, "--steps", 3, "--rate", 100
     transpose("train", tmp_path / "run", "--renders", render_folder, *options)
     transpose("export", tmp_path / "run", tmp_path / "model")
@@ -49,11 +49,39 @@ def test_the_paper_configuration_trains_exports_and_agrees_with_pytorch(
     assert start.decoder.heads.label.weight.abs().max() == 0 < network.decoder.heads.label.weight.abs().max()
     with torch.no_grad():
         expected = Deployed(network)(torch.from_numpy(first_frame.rgb)[None])
-    actual = Runtime(tmp_path / "model" / GRAPH, "cpu").run(first_frame.rgb)
+    actual = Runtime(tmp_path / "model" / GRAPH, "cpu").run(first_frame.rgb[None])
     assert actual.scores.shape == (21, 5)
     for ours, theirs in zip(actual, expected, strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=2e-3)
     shutil.rmtree(tmp_path)  # two gigabytes
+
+
+def test_fusionnet_trains_on_every_source_and_is_exported_beside_the_shipped_transpose(
+    transpose, render_folder, photo_folder, cutout_folder, first_frame, tmp_path
+):
+    run, model = tmp_path / "run", tmp_path / "model"
+    (tmp_path / "stems.csv").write_text("image,class,x0,y0,x1,y1,end,x,y\nimages/1.jpg,lemon,9,9,99,99,stem,50,9\n")
+    data = (
+        "--renders",
+        render_folder,
+        "--photos",
+        photo_folder,
+        "--cutouts",
+        cutout_folder,
+        "--stems",
+        tmp_path / "stems.csv",
+    )
+    transpose("train", run, "--network", "fusionnet", *data, "--start", shipped_model(), "--steps", 4, "--processes", 2)
+    assert "other network" in transpose("train", run, *data[:2], "--start", shipped_model(), status=1).stderr
+    (before, earlier), (after, history) = load_fusion_weights(shipped_model()), load_fusion_weights(run)
+    assert history[:-1] == earlier and history[-1]["data"]["stems"] == 1
+    assert not after.head.out.weight.equal(before.head.out.weight)
+
+    transpose("export", run, model, "--renders", render_folder)
+    assert (model / GRAPH).read_bytes() == (shipped_model() / GRAPH).read_bytes()
+    estimator = PoseEstimator(model)
+    assert estimator.min_score == PoseEstimator().min_score and estimator.manifest.second_look != LookScales()
+    assert len(estimator.estimate(first_frame.rgb, first_frame.camera)) == 5
 
 
 def test_training_never_overwrites_a_model(transpose, render_folder, tmp_path):
@@ -65,5 +93,7 @@ def test_training_never_overwrites_a_model(transpose, render_folder, tmp_path):
 def test_evaluate_finds_the_shipped_model_right_on_fresh_renders(transpose, render_folder):
     figures = json.loads(transpose("evaluate", render_folder, "--json").stdout)
     assert figures["frames"] == 16 and figures["found"] > 0.6 and figures["in95"] > 0.85
+    alone, twice = (json.loads(transpose("evaluate", render_folder, "--json", "--crops", n).stdout) for n in (0, 100))
+    assert twice["their_stem_degrees"] < 0.6 * alone["their_stem_degrees"] and twice["orientation_in95"] > 0.85
     for rule in ("fused", "transformer", "depth"):
         assert figures["translation"][rule]["error_size_given"] == pytest.approx(0, abs=0.08)

@@ -74,7 +74,10 @@ def test_bad_input_is_refused_with_its_cause(shipped, first_frame, rgb, depth, c
         shipped.estimate(rgb, first_frame.camera, depth)
 
 
-@pytest.mark.parametrize("option", [{"device": "gpu"}, {"min_score": 50}, {"min_score": np.nan}, {"threads": 0}])
+@pytest.mark.parametrize(
+    "option",
+    [{"device": "gpu"}, {"min_score": 50}, {"min_score": np.nan}, {"threads": 0}, {"crops": -1}, {"crops": 1.5}],
+)
 def test_a_bad_option_is_refused_by_name(option):
     with pytest.raises(InputError, match=next(iter(option))):
         PoseEstimator(**option)
@@ -103,6 +106,7 @@ def edited(**fields):
         ("manifest.json", lambda data: data.replace(b"0.075", b"75"), "metres"),
         ("manifest.json", lambda data: data[:50], "manifest.json"),
         ("transpose.onnx", lambda data: data[:5000], "transpose.onnx"),
+        ("fusionnet.onnx", lambda data: data[:5000], "fusionnet.onnx"),
     ],
 )
 def test_a_damaged_model_is_refused_with_its_cause(tmp_path, name, damage, cause):
@@ -110,6 +114,17 @@ def test_a_damaged_model_is_refused_with_its_cause(tmp_path, name, damage, cause
     (folder / name).write_bytes(damage((folder / name).read_bytes()))
     with pytest.raises(ModelError, match=cause):
         PoseEstimator(folder)
+
+
+def test_a_model_without_fusionnet_gives_transposes_poses(tmp_path, first_frame):
+    folder = shutil.copytree(shipped_model(), tmp_path / "model", ignore=shutil.ignore_patterns("fusionnet.*"))
+    fields = json.loads((folder / "manifest.json").read_text())
+    del fields["second_look"]
+    (folder / "manifest.json").write_text(json.dumps(fields))
+    old, off = (
+        each.estimate(first_frame.rgb, first_frame.camera) for each in (PoseEstimator(folder), PoseEstimator(crops=0))
+    )
+    assert len(old) == 5 and positions(old) == pytest.approx(positions(off))
 
 
 def test_a_missing_model_is_named(tmp_path):

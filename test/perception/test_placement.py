@@ -5,6 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from transpose_ros import Camera
+from transpose_ros.perception.geometry import quaternions
 from transpose_ros.perception.model import Manifest, SpreadScales
 from transpose_ros.perception.placement import place
 from transpose_ros.perception.refinement import DepthMap, Translation
@@ -160,3 +161,9 @@ def test_a_depth_image_without_readings_keeps_the_single_view():
 
 def test_a_depth_image_rules_out_an_apple_on_a_poster():
     assert fruits({}, depth_image=np.full((480, 640), 3, np.float32)) == []
+
+
+def test_quaternions_agree_with_scipy_at_and_near_half_turns_too():
+    axes = Rotation.random(40, random_state=0).apply([0, 0, 1])
+    turns = Rotation.from_rotvec(np.vstack([axes * angle for angle in (0, 1e-6, 1, np.pi - 1e-4, np.pi - 1e-7, np.pi)]))
+    assert (Rotation.from_quat(quaternions(turns.as_matrix())) * turns.inv()).magnitude().max() < 1e-4

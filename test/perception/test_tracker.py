@@ -99,7 +99,8 @@ def test_results_are_in_the_fixed_frame():
     turn = np.kron(np.eye(2), world[:3, :3])
     assert b.position == pytest.approx(world[:3, :3] @ a.position + world[:3, 3], abs=1e-6)
     assert b.covariance == pytest.approx(turn @ a.covariance @ turn.T, abs=1e-8)
-    assert Rotation.from_quat(b.orientation).as_matrix() == pytest.approx(world[:3, :3] @ NEAR[:3, :3])
+    first, second = Rotation.from_quat([a.orientation, b.orientation]).as_matrix()
+    assert second == pytest.approx(world[:3, :3] @ first, abs=1e-6)
 
 
 @pytest.mark.parametrize("jitter", [0, 0.0004])

@@ -18,6 +18,8 @@ from transpose_ros.ros import clip
 from transpose_ros.ros.client import Client, image_message, info_message
 from transpose_ros.ros.process import NodeProcess
 
+CROPS = 8  # enough for every fruit, or an answer would depend on whose turn it was
+
 
 @pytest.fixture(scope="session")
 def camera():
@@ -49,7 +51,7 @@ def min_score(rgb, camera):
 
 @pytest.fixture(scope="session")
 def estimator(min_score):
-    return PoseEstimator(device="cpu", min_score=min_score, threads=1)
+    return PoseEstimator(device="cpu", min_score=min_score, threads=1, crops=CROPS)
 
 
 @pytest.fixture(scope="session")
@@ -81,7 +83,16 @@ def start(min_score):
     with ExitStack() as stack:
 
         def start_node(*arguments, outputs=("fruit_poses", "/diagnostics"), **options):
-            settings = ["-p", "device:=cpu", "-p", f"min_score:={min_score:.17f}", "-p", "threads:=1"]
+            settings = [
+                "-p",
+                "device:=cpu",
+                "-p",
+                f"min_score:={min_score:.17f}",
+                "-p",
+                "threads:=1",
+                "-p",
+                f"crops:={CROPS}",
+            ]
             node = stack.enter_context(NodeProcess([*settings, *arguments]))
             return node, stack.enter_context(Client(node, outputs, **options))
 

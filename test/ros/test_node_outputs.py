@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
+from scipy.spatial.transform import Rotation
 from visualization_msgs.msg import Marker
 
 from transpose_ros.perception.drawing import annotate
@@ -37,7 +38,7 @@ def test_every_output_agrees_with_the_library(start, expect, image, info, rgb, c
 
     clear, *drawn = markers.markers
     assert clear.action == Marker.DELETEALL
-    assert len({(marker.ns, marker.id) for marker in markers.markers}) == 1 + 3 * len(fruits)
+    assert len({(marker.ns, marker.id) for marker in markers.markers}) == len(markers.markers)
     assert all(marker.color.a > 0 and marker.header == poses.header for marker in drawn)
     bodies = [marker for marker in drawn if marker.ns == "body"]
 
@@ -63,6 +64,18 @@ def test_every_output_agrees_with_the_library(start, expect, image, info, rgb, c
     # How many images the node has seen by now depends on discovery, and the holdups on that.
     held = [replace(fruit, holdup=status.message) for fruit, status in zip(fruits, report.status, strict=True)]
     np.testing.assert_array_equal(decode(picture), annotate(rgb, held, camera))
+
+
+def test_known_stems_are_published_under_their_fruits_ids_and_drawn(start, expect, image, info, rgb, camera):
+    outputs = ("fruit_stems", "fruit_markers")
+    stems, markers = start(outputs=outputs)[1].ask(image, info, outputs)
+    known = {str(fruit.id): fruit.stem for fruit in expect(rgb, camera) if fruit.stem is not None}
+    dots = [marker for marker in markers.markers if marker.ns == "stem_point"]
+    assert known and [each.id for each in stems.detections] == list(known)
+    for stem, detection, dot in zip(known.values(), stems.detections, dots, strict=True):
+        *position, x, y, z, w = numbers(dot.pose.position, dot.pose.orientation)
+        assert xyz(detection.results[0].pose.pose.position) == pytest.approx(stem)
+        assert Rotation.from_quat([x, y, z, w]).apply(xyz(dot.points[0])) + position == pytest.approx(stem)
 
 
 def test_no_fruit_gives_empty_arrays_and_clears_the_markers(start, image, info):

@@ -69,8 +69,8 @@ def test_held_out_photos_are_never_drawn(photo_folder):
 
 
 def test_batches_repeat_with_their_seed_and_differ_between_processes(render_folder, photo_folder, cutout_folder):
-    mix = Mix(Folders([render_folder], [photo_folder], [cutout_folder]))
-    first, again, other = (next(mix.batches(8, 0.3, seed=1, step=5, stream=stream)).rgb for stream in (0, 0, 1))
+    mix = Mix(Folders([render_folder], [photo_folder], [cutout_folder]), 8, 0.3, seed=1)
+    first, again, other = (next(mix.batches(5, stream, 2)).rgb for stream in (0, 0, 1))
     assert first.equal(again)
     assert first.shape == other.shape and not first.equal(other)
 

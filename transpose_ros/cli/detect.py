@@ -8,12 +8,12 @@ from rich.console import Console
 from rich.table import Table
 from typer import Argument, Exit, Option, echo
 
-from transpose_ros.cli.options import AsJson, Device, MinScore, Model, Threads, complain
+from transpose_ros.cli.options import AsJson, Crops, Device, MinScore, Model, Threads, complain
 from transpose_ros.cli.results import free_name, json_line
 from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.drawing import annotate
 from transpose_ros.perception.errors import InputError
-from transpose_ros.perception.estimator import PoseEstimator
+from transpose_ros.perception.estimator import CROPS, PoseEstimator
 from transpose_ros.perception.fruit import Fruit
 from transpose_ros.perception.images import read_rgb, write_rgb
 
@@ -27,10 +27,11 @@ def detect(
     device: Device = "auto",
     min_score: MinScore = None,
     threads: Threads = None,
+    crops: Crops = CROPS,
 ) -> None:
     """Print the pose of each fruit in photos, nearest first. A bad file is named, and the rest go on."""
     calibration = Camera.from_yaml(camera)
-    estimator = PoseEstimator(model, device, min_score, threads)
+    estimator = PoseEstimator(model, device, min_score, threads, crops)
     echo(estimator.device_note, err=True)
     if save:
         save.mkdir(parents=True, exist_ok=True)

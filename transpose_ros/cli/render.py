@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from transpose_ros.cli.options import Objects
 from transpose_ros.perception.errors import InputError
 
 _SIDES = range(64, 4097)
@@ -20,6 +21,10 @@ def render(
     assets: Annotated[Path | None, typer.Option(help="A folder with meshes/, foliage/ and hdri/.")] = None,
     backgrounds: Annotated[Path | None, typer.Option(help="Photos with no fruit, for backdrops and tables.")] = None,
     peel: Annotated[Path | None, typer.Option(help="RGBA cut-outs of real fruit, in a folder per class.")] = None,
+    smallest: Annotated[int | None, typer.Option(min=8, help="Pixels across the smallest fruit in focus: 19.")] = None,
+    lead: Annotated[str | None, typer.Option(help="The class of every frame's main fruit. By default any.")] = None,
+    models: Annotated[Path | None, typer.Option(help="BOP meshes to render on tables, instead of fruit.")] = None,
+    objects: Objects = None,
     clip: Annotated[bool, typer.Option("--clip", help="Render a clip of a camera going to one apple.")] = False,
 ) -> None:
     """Render orchard and table scenes with exact poses, depth and masks, in BOP's format."""
@@ -29,7 +34,20 @@ def render(
     from transpose_ros.scenes.clip import render_clip
     from transpose_ros.scenes.dataset import Series, render_dataset
 
-    series = Series(out, seed, _parse_size(size), assets, backgrounds, peel)
+    if (objects and not models) or (clip and models):
+        raise InputError("--objects needs --models, and --clip is only for fruit")
+    series = Series(
+        out,
+        seed,
+        _parse_size(size),
+        assets,
+        backgrounds,
+        peel,
+        smallest or Series.smallest,
+        lead,
+        models,
+        tuple(objects or ()),
+    )
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("Rendering", total=frames)

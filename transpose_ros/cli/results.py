@@ -8,7 +8,7 @@ from transpose_ros.perception.fruit import Fruit
 
 
 def json_line(image: str | int, fruits: list[Fruit], **more: object) -> str:
-    fields = {"image": image, **more, "fruits": [asdict(fruit) for fruit in fruits]}
+    fields = {"image": image, **more, "fruits": [asdict(fruit) | {"stem": fruit.stem} for fruit in fruits]}
     return json.dumps(fields, default=lambda array: array.tolist())
 
 

@@ -9,13 +9,13 @@ from rich.console import Console
 from rich.progress import track as with_progress
 from typer import Argument, Option, echo
 
-from transpose_ros.cli.options import Device, MinScore, Model, Threads
+from transpose_ros.cli.options import Crops, Device, MinScore, Model, Threads
 from transpose_ros.cli.results import free_name, json_line
 from transpose_ros.cli.track_summary import print_counts, print_fruit
 from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.drawing import annotate
 from transpose_ros.perception.errors import InputError
-from transpose_ros.perception.estimator import PoseEstimator
+from transpose_ros.perception.estimator import CROPS, PoseEstimator
 from transpose_ros.perception.images import write_rgb
 from transpose_ros.perception.mask import GripperMask
 from transpose_ros.perception.pipeline import Pipeline
@@ -64,6 +64,7 @@ def track(
     device: Device = "auto",
     min_score: MinScore = None,
     threads: Threads = None,
+    crops: Crops = CROPS,
 ) -> None:
     """Follow fruit through a bag or a video, with no ROS. Writes each image's poses and a plot."""
     from transpose_ros.recordings.opening import open_recording
@@ -91,7 +92,7 @@ def track(
             raise InputError(f"--plot is {plot}: it must end in one of {', '.join(SUFFIXES)}")
         inputs = [recording, camera, mask, *(path for part in _BAG_PARTS for path in recording.glob(part))]
         _prepare(out, plot, list(filter(None, inputs)), overwrite)
-        estimator = PoseEstimator(model, device, min_score, threads)
+        estimator = PoseEstimator(model, device, min_score, threads, crops)
         echo(estimator.device_note, err=True)
         console = Console(stderr=True)
         shown = with_progress(

@@ -1,11 +1,22 @@
 """`transpose train`"""
 
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from transpose_ros.cli.options import Bf16, Config, Processes, Steps, Without, Workers
+from transpose_ros.perception.errors import InputError
+from transpose_ros.perception.model import MANIFEST
+from transpose_ros.perception.species import SPECIES
+
 Folders = list[Path] | None
+
+
+class Network(str, Enum):
+    TRANSPOSE = "transpose"
+    FUSIONNET = "fusionnet"
 
 
 def train(
@@ -16,21 +27,34 @@ def train(
     ] = None,
     cutouts: Annotated[Folders, Option(help="RGBA cut-outs in a folder for each class, and in other/.")] = None,
     unboxed: Annotated[Folders, Option(help="Photos full of one class, in a folder for each class.")] = None,
+    stems: Annotated[Folders, Option(help="For FusionNet: tables of where stems are in the photos.")] = None,
+    network: Annotated[Network, Option()] = Network.TRANSPOSE,
+    without: Without = None,
     start: Annotated[Path | None, Option(help="A model or run to start from, instead of an ImageNet trunk.")] = None,
-    config: Annotated[str, Option(help="fast or paper.")] = "fast",
+    config: Config = "fast",
     minutes: Annotated[float, Option(min=0.01, help="Length of the run.")] = 60,
-    steps: Annotated[int | None, Option(min=1, help="Length of the run in steps, instead of minutes.")] = None,
-    batch: Annotated[int, Option(min=2, help="Crops of 256x256 in each process's step, or as many pixels.")] = 16,
+    steps: Steps = None,
+    batch: Annotated[int, Option(min=2, help="Crops in each process's step.")] = 16,
     whole_frames: Annotated[float, Option(min=0, max=1, help="Share of the steps that take 640x480 frames.")] = 0.08,
     rate: Annotated[float, Option(min=0, help="Multiplies the learning rates.")] = 1,
-    bf16: Annotated[bool, Option(help="Mixed precision: faster on GPUs and on CPUs that have bfloat16.")] = False,
-    processes: Annotated[int, Option(min=1, help="GPUs to use; on a CPU, processes that share its cores.")] = 1,
-    workers: Annotated[int, Option(min=0, help="Loading processes for each of those. Worth it with a GPU.")] = 0,
+    bf16: Bf16 = False,
+    processes: Processes = 1,
+    workers: Workers = 0,
     seed: Annotated[int, Option(min=0)] = 0,
 ) -> None:
-    """Train TransPose on renders, boxed photos and pasted cut-outs. Folder options can be repeated."""
-    from transpose_ros.training import batches, loop
+    """Train a network on renders, boxed photos and pasted cut-outs. Folder options can be repeated."""
+    from transpose_ros.training import batches, courses, loop
+    from transpose_ros.training.fusion.sources import FruitSources
 
     folders = batches.Folders(renders or [], photos or [], cutouts or [], unboxed or [])
-    recipe = loop.Recipe(config, minutes, steps, batch, whole_frames, rate, bf16, seed)
-    loop.train(run, folders, recipe, start, processes, workers)
+    recipe = courses.Recipe(config, minutes, steps, batch, whole_frames, rate, bf16, seed, tuple(without or ()))
+    if network is Network.FUSIONNET:
+        if not renders:
+            raise InputError("FusionNet learns poses from renders: give --renders")
+        sources = FruitSources(folders, stems or [], start if start and (start / MANIFEST).exists() else None)
+        course = courses.fusion_course(sources, len(SPECIES), recipe, start, loop.resumes(run))
+    elif stems or without:
+        raise InputError("--stems and --without are for --network fusionnet")
+    else:
+        course = courses.transpose_course(folders, recipe, start, loop.resumes(run))
+    loop.train(run, course, recipe, processes, workers)

@@ -1,68 +1,135 @@
-"""Fits a new model's threshold and spread scales, on data that it did not train on."""
+"""Fits a new model's threshold and scales, on data that it did not train on."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import astuple, replace
 from pathlib import Path
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import logit
 from scipy.stats import chi
 
-from transpose_ros.evaluation.detection import photo_curve
+from transpose_ros.evaluation.detection import judged, photo_curve
 from transpose_ros.evaluation.poses import found_fruit
+from transpose_ros.perception.boxes import overlaps
 from transpose_ros.perception.errors import InputError
-from transpose_ros.perception.estimator import PoseEstimator
+from transpose_ros.perception.estimator import MOST_CROPS, WORTH_A_LOOK, PoseEstimator
 from transpose_ros.perception.geometry import angles_between
-from transpose_ros.perception.model import Manifest, SpreadScales
-from transpose_ros.training.photos import Photo
+from transpose_ros.perception.images import read_rgb
+from transpose_ros.perception.model import LookScales, Manifest, SpreadScales
+from transpose_ros.perception.second_look import can_be_cropped
+from transpose_ros.perception.sightings import Sightings
+from transpose_ros.training.photos import Photo, usual_camera
 from transpose_ros.training.renders import Render
 
 _LOWEST_SCORE = 0.05
 _COVERAGE = 0.95
 _FEWEST_FRUIT = 20
+_ROUNDS = 2  # the second look's scales also weigh it against the first
 
 
-def calibrate(folder: Path, photos: list[Photo], renders: list[Render]) -> dict[str, float]:
-    """Write the manifest for the graph in `folder`, and return the figures met on the way."""
+def calibrate_first_look(folder: Path, photos: list[Photo], renders: list[Render]) -> Manifest:
+    """The manifest for the TransPose graph in `folder`. The photos are held-out ones."""
     manifest = Manifest()
-    figures: dict[str, float] = {}
     manifest.write(folder)
     if photos:
-        held_out = [photo for photo in photos if photo.held_out]
-        curve = photo_curve(PoseEstimator(folder, min_score=_LOWEST_SCORE), held_out)
+        curve = photo_curve(PoseEstimator(folder, min_score=_LOWEST_SCORE), photos)
         _require(round(len(curve.scores) * curve.precision[-1]) if len(curve.scores) else 0, "held-out photos")
         manifest = replace(manifest, min_score=round(float(curve.scores[curve.best]), 3))
-        figures |= {
-            "Held-out photos": len(held_out),
-            "Their AP50, all classes together": curve.average_precision,
-            "Their precision at the threshold": curve.precision[curve.best],
-            "Their recall at the threshold": curve.recall[curve.best],
-        }
     if renders:
         errors = _errors_in_spreads(PoseEstimator(folder, min_score=manifest.min_score), renders)
-        _require(len(errors), "renders")
-        scales = (
-            np.quantile(errors, _COVERAGE, axis=0) / chi.ppf(_COVERAGE, (2, 1, 2)) * astuple(manifest.spread_scales)
+        manifest = replace(manifest, spread_scales=SpreadScales(*_rescaled(manifest.spread_scales, errors[:, :3])))
+    return manifest
+
+
+def calibrate_second_look(folder: Path, manifest: Manifest, photos: list[Photo], renders: list[Render]) -> Manifest:
+    """The same with the scales of the FusionNet graph."""
+    scales = LookScales()
+
+    def estimator(**changes: float) -> PoseEstimator:
+        replace(manifest, second_look=replace(scales, **changes)).write(folder)
+        return PoseEstimator(folder, crops=MOST_CROPS)
+
+    for _ in range(_ROUNDS if renders else 0):
+        errors = _errors_in_spreads(estimator(), renders)
+        (stem,) = _fitted(lambda factor, odds=errors[:, 4]: factor * odds, [1.0], (0.1, 4))  # type: ignore[misc]
+        centre, size, axis = _rescaled(scales, errors[:, [0, 1, 3]])
+        scales = LookScales(centre, size, axis, round(scales.stem * stem, 3))
+    if photos:
+        first = PoseEstimator(folder, min_score=WORTH_A_LOOK * manifest.min_score, crops=0)
+        log_odds, evidence, signs = np.concatenate(list(_verdicts(first, estimator(class_weight=1), photos))).T
+        # Fruit with and without a second look share one threshold, so their scores must mean the same.
+        slope, level = _fitted(lambda a, b: signs * (a * log_odds + b), [1.0, 0.0], (0.2, 5), (-9, 9))
+        weight, bias = _fitted(
+            lambda a, b: signs * (slope * (log_odds + a * evidence + b) + level), [0.3, 0.0], (0, 2), (-5, 5)
         )
-        manifest = replace(manifest, spread_scales=SpreadScales(*scales.round(3).tolist()))
-        figures["Rendered fruit that set the spreads"] = len(errors)
-    manifest.write(folder)
-    return figures
+        scales = replace(scales, class_weight=round(weight, 3), class_bias=round(bias, 3))
+    return replace(manifest, second_look=scales)
+
+
+def held_out_figures(folder: Path, photos: list[Photo]) -> dict[str, float]:
+    if not photos:
+        return {}
+    estimator = PoseEstimator(folder, min_score=_LOWEST_SCORE)
+    curve = photo_curve(estimator, photos)
+    at = max(int(np.count_nonzero(curve.scores >= estimator.manifest.min_score)) - 1, 0)
+    return {
+        "Held-out photos": len(photos),
+        "Their AP50, all classes together": curve.average_precision,
+        "Their precision at the threshold": curve.precision[at],
+        "Their recall at the threshold": curve.recall[at],
+    }
 
 
 def _errors_in_spreads(estimator: PoseEstimator, renders: list[Render]) -> np.ndarray:
-    """For each fruit found (N, 3): the errors of its bearing, size and axis, over the spreads that were stated."""
+    """For each fruit found (N, 5): the errors of its bearing, size, axis and line over their stated spreads, and the
+    stated log odds of its stem's true end."""
     rows = []
     for render in renders:
         rgb = render.rgb()
         seen, truths = found_fruit(render, estimator.look(rgb, render.camera(rgb))[0])
         positions = render.positions[truths]
         sines = render.diameters[truths] / 2 / np.linalg.norm(positions, axis=1)
+        turns = angles_between(seen.axes, render.rotations[truths, :, 2])
         errors = (
             angles_between(seen.bearings, positions) / seen.bearing_spreads,
             np.abs(np.log(np.sin(seen.half_angles) / sines)) / seen.half_angle_spreads,
-            angles_between(seen.axes, render.rotations[truths, :, 2]) / seen.axis_spreads,
+            turns / seen.axis_spreads,
+            np.minimum(turns, np.pi - turns) / seen.axis_spreads,
+            np.sign(turns - np.pi / 2) * logit(np.where(seen.flips > 0, seen.flips, 0.5)),
         )
         rows.append(np.column_stack(errors))
+    _require(sum(map(len, rows)), "renders")
     return np.concatenate(rows)
+
+
+def _rescaled(scales: SpreadScales, errors: np.ndarray) -> list[float]:
+    return (
+        (np.quantile(errors, _COVERAGE, axis=0) / chi.ppf(_COVERAGE, (2, 1, 2)) * astuple(scales)[:3]).round(3).tolist()
+    )
+
+
+def _verdicts(first: PoseEstimator, second: PoseEstimator, photos: list[Photo]) -> Iterator[np.ndarray]:
+    """For each photo's sightings (N, 3): the first look's log odds, the second's evidence, and 1 if right or -1."""
+    assert second.second_look
+    yield np.zeros((0, 3))
+    for photo in photos:
+        rgb = read_rgb(photo.path)
+        camera = usual_camera(rgb)
+        seen: Sightings = first.look(rgb, camera)[0]
+        hits, counts = judged(seen, photo)
+        if len(photo.fruits.box):  # beside the boxes there may be unboxed fruit, and a poor box is no wrong class
+            on_fruit = overlaps(seen.boxes, photo.fruits.box) > 0.5
+            counts &= hits | (on_fruit & (seen.labels[:, None] != photo.fruits.label)).any(axis=1)
+        if (counts := counts & can_be_cropped(seen)).any():
+            seen = seen.select(counts)
+            evidence = second.second_look.at(seen, rgb, camera).evidence[np.arange(len(seen.scores)), seen.labels]
+            yield np.column_stack([logit(seen.scores.max(axis=1).clip(max=0.999)), evidence, 2 * hits[counts] - 1])
+
+
+def _fitted(log_odds: Callable[..., np.ndarray], start: list[float], *bounds: tuple[float, float]) -> list[float]:
+    """The arguments that make what happened likeliest, given a function for the log odds of each outcome."""
+    return minimize(lambda values: np.logaddexp(0, -log_odds(*values)).sum(), start, bounds=bounds).x.tolist()
 
 
 def _require(found: int, where: str) -> None:

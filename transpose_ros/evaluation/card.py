@@ -1,35 +1,42 @@
 """A model's card: what it learnt from, how, and what was measured."""
 
-from transpose_ros.networks.config import CONFIGS
 from transpose_ros.perception.model import Manifest
 
 _RECIPE = ("minutes", "steps", "images", "batch", "whole_frames", "rate", "seed")
 
 
-def card(manifest: Manifest, history: list[dict], figures: dict[str, float]) -> str:
-    config = history[-1]["config"]
-    runs = [
-        [number, *(run[key] for key in _RECIPE), ", ".join(f"{n} {kind}" for kind, n in run["data"].items() if n)]
-        for number, run in enumerate(history, 1)
-    ]
+def card(manifest: Manifest, networks: dict[str, tuple[str | None, list[dict]]], figures: dict[str, float]) -> str:
+    """`networks` gives each one's trunk, and the runs that trained it."""
     classes = [[each.name, f"{each.diameter * 1000:g}", f"{each.spread:.0%}"] for each in manifest.species]
     measured = [[name, f"{value:.4g}"] for name, value in {"Threshold": manifest.min_score, **figures}.items()]
+    credits = [run["credits"].strip() for _, history in networks.values() for run in history if "credits" in run]
     sections = [
-        f"# TransPose `{config}`",
-        f"Its trunk began as timm's `{CONFIGS[config].trunk}`, pretrained on ImageNet.",
+        f"# {' and '.join(networks)}",
         _table(["Class", "Typical diameter, mm", "Spread"], classes),
-        "## Recipe",
-        "Each run of `transpose train` started from the one before.",
-        _table(["Run", *(key.replace("_", " ").capitalize() for key in _RECIPE), "Data"], runs),
+        *(part for name, each in networks.items() for part in _recipe(name, *each)),
         "## Figures",
-        "Measured on the data that set the threshold and the spreads, and so a little hopeful."
+        "Measured on the photos that set the threshold, and so a little hopeful."
         if figures
-        else "Nothing was measured: the threshold and the spreads are uncalibrated.",
+        else "Nothing was measured on photos.",
         _table(["Measure", "Value"], measured),
         "## Data and credits",
-        *([run["credits"].strip() for run in history if "credits" in run] or ["None were given."]),
+        *(credits or ["None were given."]),
     ]
     return "\n\n".join(sections) + "\n"
+
+
+def _recipe(name: str, trunk: str | None, history: list[dict]) -> list[str]:
+    keys = [key for key in _RECIPE if name == "TransPose" or key != "whole_frames"]
+    runs = [
+        [number, *(run[key] for key in keys), ", ".join(f"{n} {kind}" for kind, n in run["data"].items() if n)]
+        for number, run in enumerate(history, 1)
+    ]
+    origin = f"Its trunk began as timm's `{trunk}`, pretrained on ImageNet. " if trunk else ""
+    return [
+        f"## {name} `{history[-1]['config']}`",
+        f"{origin}Each run of `transpose train` started from the one before.",
+        _table(["Run", *(key.replace("_", " ").capitalize() for key in keys), "Data"], runs),
+    ]
 
 
 def _table(header: list[str], rows: list[list]) -> str:

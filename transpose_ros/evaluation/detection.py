@@ -5,23 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from transpose_ros.perception.boxes import areas, shared_areas, sides
-from transpose_ros.perception.camera import Camera
+from transpose_ros.perception.boxes import areas, overlaps, shared_areas, sides
 from transpose_ros.perception.estimator import PoseEstimator
 from transpose_ros.perception.images import read_rgb
 from transpose_ros.perception.sightings import Sightings
-from transpose_ros.training.photos import Photo
+from transpose_ros.training.photos import Photo, usual_camera
 
-SMALLEST_SIDE = 16  # pixels; smaller fruit are out of an arm's reach
+_SMALLEST_SIDE = 16  # pixels; smaller fruit are out of an arm's reach
 _LEAST_IOU = 0.5
 _F1_SLACK = 0.02
 
 
 def match(seen: Sightings, labels: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     """For each sighting, the index of the labelled fruit that it found, or -1. Better scores choose first."""
-    both = shared_areas(seen.boxes, boxes)
-    iou = both / (areas(seen.boxes)[:, None] + areas(boxes) - both)
-    iou *= seen.labels[:, None] == labels
+    iou = overlaps(seen.boxes, boxes) * (seen.labels[:, None] == labels)
     found = np.full(len(iou), -1)
     for index in np.argsort(-seen.scores.max(axis=1)):
         if iou[index].max(initial=0) >= _LEAST_IOU:
@@ -56,18 +53,26 @@ class Curve:
         return int(plateau[len(plateau) // 2])
 
 
+def judged(seen: Sightings, photo: Photo) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each sighting is right, and whether it counts: those of small fruit or in a crowd do not."""
+    found = match(seen, photo.fruits.label, photo.fruits.box)
+    crowded = (shared_areas(seen.boxes, photo.crowds) > 0.5 * areas(seen.boxes)[:, None]).any(axis=1)
+    counts = is_large(seen.boxes) & ~crowded
+    counts[found >= 0] = is_large(photo.fruits.box)[found[found >= 0]]
+    return found >= 0, counts
+
+
 def photo_curve(estimator: PoseEstimator, photos: Iterable[Photo]) -> Curve:
     scores, hits, labelled = [], [], 0
     for photo in photos:
         rgb = read_rgb(photo.path)
-        height, width = rgb.shape[:2]
-        seen, _ = estimator.look(rgb, Camera(width, width, width / 2, height / 2, width, height))  # any lens will do
-        found = match(seen, photo.fruits.label, photo.fruits.box)
-        large = sides(photo.fruits.box).max(axis=1) >= SMALLEST_SIDE
-        crowded = (shared_areas(seen.boxes, photo.crowds) > 0.5 * areas(seen.boxes)[:, None]).any(axis=1)
-        counts = (sides(seen.boxes).max(axis=1) >= SMALLEST_SIDE) & ~crowded
-        counts[found >= 0] = large[found[found >= 0]]
+        seen, _ = estimator.look(rgb, usual_camera(rgb))
+        right, counts = judged(seen, photo)
         scores += seen.scores.max(axis=1)[counts].tolist()
-        hits += (found >= 0)[counts].tolist()
-        labelled += int(large.sum())
+        hits += right[counts].tolist()
+        labelled += int(is_large(photo.fruits.box).sum())
     return Curve.of(np.array(scores), np.array(hits), labelled)
+
+
+def is_large(boxes: np.ndarray) -> np.ndarray:
+    return sides(boxes).max(axis=1) >= _SMALLEST_SIDE

@@ -7,8 +7,10 @@ from functools import cache
 import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
+from scipy.stats import chi2
 
-from transpose_ros.evaluation.detection import SMALLEST_SIDE, match
+from transpose_ros.evaluation.detection import is_large, match
+from transpose_ros.evaluation.stems import an_end_shows, in_95
 from transpose_ros.perception.boxes import sides
 from transpose_ros.perception.estimator import PoseEstimator
 from transpose_ros.perception.fruit import Fruit
@@ -18,11 +20,11 @@ from transpose_ros.perception.refinement import DepthMap, Translation
 from transpose_ros.perception.sightings import Sightings
 from transpose_ros.perception.species import SPECIES
 from transpose_ros.scenes.shapes import typical_points
-from transpose_ros.training.renders import Render
+from transpose_ros.training.renders import LEAST_VISIBLE, Render
 
-_LEAST_VISIBLE = 0.1  # as in the BOP benchmark
+_NEAR = 48  # pixels across: an apple at a metre, through a usual lens
 _AUC_LIMIT = 0.1  # metres
-_CHI2_95_3D = 7.815
+IN_95 = chi2.ppf(0.95, 3)
 _model_points = cache(lambda label: typical_points(SPECIES[label].name, 500))
 
 
@@ -40,7 +42,7 @@ def auc(errors: list[float], count: int) -> float:
 
 
 def counted(render: Render) -> np.ndarray:
-    return (render.visible >= _LEAST_VISIBLE) & (sides(render.boxes).max(axis=1) >= SMALLEST_SIDE)
+    return (render.visible >= LEAST_VISIBLE) & is_large(render.boxes)
 
 
 def found_fruit(render: Render, seen: Sightings) -> tuple[Sightings, np.ndarray]:
@@ -56,17 +58,23 @@ def measure(estimator: PoseEstimator, renders: Iterable[Render]) -> dict:
     by_rule: dict[Translation, dict[str, list[float]]] = {rule: defaultdict(list) for rule in Translation}
     frames = total = 0
     for render in renders:
-        rgb = render.rgb()
-        seen, depth = estimator.look(rgb, render.camera(rgb))
+        rgb, true_depth = render.rgb(), render.depth()
+        camera = render.camera(rgb)
+        seen, depth = estimator.look(rgb, camera)
         seen, truths = found_fruit(render, seen)
         frames, total = frames + 1, total + int(counted(render).sum())
-        for name, error in _depth_errors(render, depth):
+        for name, error in _depth_errors(render, true_depth, depth):
             values[name].append(error)
         for index, truth in enumerate(truths):
+            shows = an_end_shows(render, truth, camera, true_depth)
             for rule, errors in by_rule.items():
                 for fruit in place(seen.select(np.array([index])), depth, estimator.manifest, rule=rule):
                     for name, error in _pose_errors(fruit, render, truth).items():
                         errors[name].append(error)
+                    errors["shown_stem"] += errors["stem"][-1:] * shows
+                    errors["near_stem"] += errors["stem"][-1:] * (
+                        shows and bool(sides(render.boxes)[truth].max() >= _NEAR)
+                    )
 
     def middle(errors: list[float], average: Callable = np.median) -> float | None:
         return float(average(errors)) if errors else None
@@ -77,7 +85,12 @@ def measure(estimator: PoseEstimator, renders: Iterable[Render]) -> dict:
         "fruit": total,
         "found": len(fused["error"]) / count,
         "in95": middle(fused["in95"], np.mean),
+        "orientation_in95": middle(fused["orientation_in95"], np.mean),
         "stem_degrees": middle(fused["stem"]),
+        "fruit_with_an_end_shown": len(fused["shown_stem"]),
+        "their_stem_degrees": middle(fused["shown_stem"]),
+        "of_those_near": len(fused["near_stem"]),
+        "near_stem_degrees": middle(fused["near_stem"]),
         **{name: middle(errors, np.mean) for name, errors in values.items()},
         "translation": {
             rule.value: {
@@ -106,13 +119,13 @@ def _pose_errors(fruit: Fruit, render: Render, truth: int) -> dict[str, float]:
         "error": float(np.linalg.norm(miss) / np.linalg.norm(position)),
         "error_size_given": float(np.linalg.norm(size_given - position) / np.linalg.norm(position)),
         "stem": float(np.degrees(angles_between(axis, true_axis)[0])),
-        "in95": float(miss @ np.linalg.solve(fruit.covariance[:3, :3], miss) <= _CHI2_95_3D),
+        "in95": float(miss @ np.linalg.solve(fruit.covariance[:3, :3], miss) <= IN_95),
+        "orientation_in95": float(in_95(fruit, true_rotation, species.symmetric)),
     }
 
 
-def _depth_errors(render: Render, depth: DepthMap) -> Iterator[tuple[str, float]]:
+def _depth_errors(render: Render, truth: np.ndarray, depth: DepthMap) -> Iterator[tuple[str, float]]:
     """One frame's mean of |error| / true depth, over every pixel of known depth and over those on fruit."""
-    truth = render.depth()
     on_fruit = np.zeros(truth.shape, bool)
     for fruit in range(len(render.labels)):
         on_fruit |= render.mask(fruit)

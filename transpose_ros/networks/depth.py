@@ -21,11 +21,13 @@ class Carafe(nn.Module):
 
     def forward(self, values: Tensor, guide: Tensor) -> Tensor:
         batch, channels, height, width = values.shape
-        weights = self.kernels(guide).float().reshape(batch, 1, 4, -1, height * width).softmax(3)
+        # A softmax, spelt out: ONNX Runtime's own is slow on any axis but the last.
+        logits = self.kernels(guide).float().reshape(batch, 1, 4, -1, height * width)
+        weights = (logits - logits.amax(3, keepdim=True)).exp()
         padded = pad(values, (self.window // 2,) * 4, mode="replicate")
         offsets = range(self.window)
         windows = torch.stack([padded[:, :, y : y + height, x : x + width] for y in offsets for x in offsets], 2)
-        mixed = (weights * windows.reshape(batch, channels, 1, -1, height * width)).sum(3)
+        mixed = (weights * windows.reshape(batch, channels, 1, -1, height * width)).sum(3) / weights.sum(3)
         return pixel_shuffle(mixed.reshape(batch, channels * 4, height, width), 2)
 
 

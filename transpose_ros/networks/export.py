@@ -1,5 +1,6 @@
-"""TransPose as one ONNX graph."""
+"""Each network as an ONNX graph."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +10,17 @@ from onnx import helper, numpy_helper
 from onnxscript import optimizer
 from torch import Tensor, nn
 
+from transpose_ros.networks.fusion.fusionnet import FusionNet
+from transpose_ros.networks.fusion.head import rotation_from
+from transpose_ros.networks.fusion.pnp import solve
 from transpose_ros.networks.transpose import TransPose
-from transpose_ros.perception.runtime import INPUT, Outputs
+from transpose_ros.perception.estimator import CROPS
+from transpose_ros.perception.runtime import INPUT, SPANS, CropOutputs, Outputs
+from transpose_ros.perception.species import SPECIES
 
 WIDTH, HEIGHT = 640, 480
 _OPSET = 18
+_FAILED_SOLVE = 0.5  # radians from the voted rotation
 _LEAST_HALVED = 1024  # elements; smaller constants hold biases and pixel grids, which need their precision
 
 
@@ -43,15 +50,55 @@ class Deployed(nn.Module):
         )
 
 
+class DeployedFusion(nn.Module):
+    """The same for FusionNet, with its solver."""
+
+    shaped: Tensor
+
+    def __init__(self, network: FusionNet) -> None:
+        super().__init__()
+        self.network = network
+        self.register_buffer("shaped", torch.tensor([float(not each.symmetric) for each in SPECIES]))
+        self.eval()
+
+    def forward(self, crops: Tensor, spans: Tensor) -> CropOutputs:
+        reading = self.network(crops, spans)
+        solved, _ = solve(reading.matches, reading.start, steps=1)
+        voted = reading.start.rotation
+        agrees = (solved.rotation * voted).sum((1, 2)) > 1 + 2 * math.cos(_FAILED_SOLVE)
+        shaped = (reading.logits[:, :-1].softmax(-1) * self.shaped).sum(-1) > 0.5
+        # A banana's shape varies, so its solved rotation is no better than the voted one. Their mean has the best axis.
+        both = voted + solved.rotation
+        rotations = torch.where((agrees & shaped)[:, None, None], rotation_from(both[..., 2], both[..., 0]), voted)
+        return CropOutputs(
+            log_scores=reading.logits.log_softmax(-1),
+            centres=reading.centre,
+            sizes=reading.size,
+            spreads=reading.log_spreads.exp(),
+            rotations=rotations,
+            stem_log_odds=(reading.stem * rotations[..., 2]).sum(-1),
+            concentrations=reading.log_concentrations.exp(),
+        )
+
+
 def export_graph(network: TransPose, path: Path, width: int = WIDTH, height: int = HEIGHT) -> None:
-    image = torch.zeros(1, height, width, 3, dtype=torch.uint8)
+    _export(Deployed(network), {INPUT: torch.zeros(1, height, width, 3, dtype=torch.uint8)}, Outputs._fields, path)
+
+
+def export_fusion_graph(network: FusionNet, path: Path) -> None:
+    side = network.config.crop
+    inputs = {INPUT: torch.zeros(CROPS, side, side, 3, dtype=torch.uint8), SPANS: torch.ones(CROPS)}
+    _export(DeployedFusion(network), inputs, CropOutputs._fields, path)
+
+
+def _export(module: nn.Module, inputs: dict[str, Tensor], outputs: tuple[str, ...], path: Path) -> None:
     # ONNX Runtime folds batch norms as it loads. Folding them here would change the stored weights, which are exact in
     # half precision.
     program = torch.onnx.export(
-        Deployed(network),
-        (image,),
-        input_names=[INPUT],
-        output_names=Outputs._fields,
+        module,
+        tuple(inputs.values()),
+        input_names=list(inputs),
+        output_names=outputs,
         opset_version=_OPSET,
         dynamo=True,
         optimize=False,

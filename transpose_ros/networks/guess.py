@@ -112,11 +112,12 @@ class Guess:
 def overlap(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     """IoU and generalised IoU of boxes (..., 4) that broadcast against each other."""
 
-    def area(low: Tensor, high: Tensor) -> Tensor:
-        sides = (high - low).clamp(min=0)
-        return sides[..., 0] * sides[..., 1]
+    def area(x0: Tensor, y0: Tensor, x1: Tensor, y1: Tensor) -> Tensor:
+        return (x1 - x0).clamp(min=0) * (y1 - y0).clamp(min=0)
 
-    both = area(torch.maximum(a[..., :2], b[..., :2]), torch.minimum(a[..., 2:], b[..., 2:]))
-    hull = area(torch.minimum(a[..., :2], b[..., :2]), torch.maximum(a[..., 2:], b[..., 2:])) + 1e-3
-    union = area(a[..., :2], a[..., 2:]) + area(b[..., :2], b[..., 2:]) - both + 1e-3
+    # One coordinate at a time: ONNX Runtime broadcasts slowly over a last axis of two.
+    first, second = a.unbind(-1), b.unbind(-1)
+    lows, highs = (list(map(pick, first, second)) for pick in (torch.minimum, torch.maximum))
+    both, hull = area(*highs[:2], *lows[2:]), area(*lows[:2], *highs[2:]) + 1e-3
+    union = area(*first) + area(*second) - both + 1e-3
     return both / union, both / union - (hull - union) / hull

@@ -9,10 +9,18 @@ from torch.nn.functional import interpolate
 from transpose_ros.networks.config import Config
 
 STRIDES = (8, 16, 32)
+_IMAGENET_MEAN, _IMAGENET_STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 
 
-def conv_block(channels_in: int, channels_out: int, window: int = 3) -> nn.Sequential:
-    conv = nn.Conv2d(channels_in, channels_out, window, padding=window // 2, bias=False)
+def normalised(rgb: Tensor) -> Tensor:
+    """uint8 images (B, H, W, 3) as trunks that learnt on ImageNet expect them."""
+    image = rgb.permute(0, 3, 1, 2).float()
+    mean, std = (image.new_tensor(values)[:, None, None] for values in (_IMAGENET_MEAN, _IMAGENET_STD))
+    return (image - mean) * (1 / std)
+
+
+def conv_block(channels_in: int, channels_out: int, window: int = 3, stride: int = 1, groups: int = 1) -> nn.Sequential:
+    conv = nn.Conv2d(channels_in, channels_out, window, stride, window // 2, groups=groups, bias=False)
     return nn.Sequential(conv, nn.BatchNorm2d(channels_out), nn.ReLU(inplace=True))
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from transpose_ros.networks.weights import WEIGHTS
+from transpose_ros.networks.weights import FUSION_WEIGHTS, WEIGHTS
 from transpose_ros.perception.errors import InputError
-from transpose_ros.perception.model import GRAPH, MANIFEST
+from transpose_ros.perception.model import FUSION_GRAPH, GRAPH, MANIFEST
 
 CARD = "README.md"
 
@@ -34,7 +34,7 @@ def staged_model(out: Path, overwrite: bool) -> Iterator[Path]:
 
 def _check_free(out: Path, overwrite: bool) -> None:
     names = {path.name for path in out.iterdir()} if out.exists() else set()
-    if names and (MANIFEST not in names or names - {MANIFEST, GRAPH, WEIGHTS, CARD}):
+    if names and (MANIFEST not in names or names - {MANIFEST, GRAPH, FUSION_GRAPH, WEIGHTS, FUSION_WEIGHTS, CARD}):
         raise InputError(f"{out} holds files that are not a model's: choose another folder")
     if names and not overwrite:
         raise InputError(f"{out} already holds a model: add --overwrite to replace it")

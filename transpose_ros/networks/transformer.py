@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from transpose_ros.networks.config import Config
+from transpose_ros.networks.fusion.config import FusionConfig
 from transpose_ros.networks.guess import GEOMETRY, Guess
 
 
@@ -23,7 +24,7 @@ def cell_centres(features: Tensor, stride: int) -> Tensor:
 class Attention(nn.Module):
     """Multi-head attention in which positions steer the weights and stay out of the values."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config | FusionConfig) -> None:
         super().__init__()
         self.heads = config.heads
         self.query, self.key, self.value, self.out = (nn.Linear(config.hidden, config.hidden) for _ in range(4))
@@ -49,7 +50,7 @@ class PatchReader(nn.Module):
 class Layer(nn.Module):
     """DETR's post-norm layer: an encoder layer, or with `cross` a decoder layer."""
 
-    def __init__(self, config: Config, cross: nn.Module | None = None) -> None:
+    def __init__(self, config: Config | FusionConfig, cross: nn.Module | None = None) -> None:
         super().__init__()
         self.own, self.cross = Attention(config), cross
         self.feedforward = nn.Sequential(

@@ -7,11 +7,9 @@ from torch import Tensor, nn
 from transpose_ros.networks.config import Config
 from transpose_ros.networks.depth import DepthHead
 from transpose_ros.networks.guess import Guess
-from transpose_ros.networks.pyramid import STRIDES, Pyramid, Trunk
+from transpose_ros.networks.pyramid import STRIDES, Pyramid, Trunk, normalised
 from transpose_ros.networks.queries import PATCH_CHANNELS, PATCH_SIDE, Dense, DenseQueries, LearntQueries
 from transpose_ros.networks.transformer import Decoder, Encoder, cell_centres, sine_code
-
-_IMAGENET_MEAN, _IMAGENET_STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 
 
 class Prediction(NamedTuple):
@@ -35,9 +33,7 @@ class TransPose(nn.Module):
 
     def forward(self, rgb: Tensor) -> Prediction:
         """Take uint8 images (B, H, W, 3) whose sides are multiples of 32."""
-        image = rgb.permute(0, 3, 1, 2).float()
-        mean, std = (image.new_tensor(values)[:, None, None] for values in (_IMAGENET_MEAN, _IMAGENET_STD))
-        image = (image - mean) / std
+        image = normalised(rgb)
         *fine, coarsest = self.trunk(image)
         places = sine_code(cell_centres(coarsest, STRIDES[-1]), self.config.hidden)
         memory = self.encoder(coarsest, places)

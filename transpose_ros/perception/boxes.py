@@ -8,6 +8,12 @@ def shared_areas(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.prod((np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])).clip(0), axis=2)
 
 
+def overlaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The same as a share of their union."""
+    both = shared_areas(a, b)
+    return both / (areas(a)[:, None] + areas(b) - both)
+
+
 def sides(boxes: np.ndarray) -> np.ndarray:
     return boxes[:, 2:] - boxes[:, :2]
 

@@ -12,6 +12,7 @@ import yaml
 from transpose_ros.perception.errors import InputError
 
 COEFFICIENT_COUNTS = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
+_STEPS = np.array([(-1, 0), (1, 0), (0, -1), (0, 1)])[:, None]
 _UNTIL_EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-6)
 
 
@@ -104,7 +105,9 @@ class Camera:
     def pixels_per_radian(self, pixels: np.ndarray) -> np.ndarray:
         """The local magnification (N,): the geometric mean over both directions. It is the focal length on the axis."""
         pixels = np.asarray(pixels, float).reshape(-1, 2)
-        left, right, up, down = (self.rays(pixels + step) for step in np.array([(-1, 0), (1, 0), (0, -1), (0, 1)]))
+        if self._is_pinhole:
+            return self.focal / self.rays(pixels)[:, 2] ** 1.5
+        left, right, up, down = self.rays(pixels + _STEPS).reshape(4, -1, 3)
         return 2 / np.sqrt(np.linalg.norm(np.cross(right - left, down - up), axis=1).clip(1e-30))
 
     @property

@@ -14,7 +14,7 @@ _COLOURS = {
     "orange": (255, 160, 40),
     "lemon": (240, 240, 40),
 }
-_READY = (0, 255, 255)
+_READY, _STEM = (0, 255, 255), (255, 50, 255)
 _AXIS_COLOURS = ((255, 0, 0), (0, 255, 0), (40, 110, 255))  # x, y, z as in RViz
 
 
@@ -23,8 +23,9 @@ def colour(label: str) -> tuple[int, int, int]:
 
 
 def annotate(rgb: np.ndarray, fruits: list[Fruit], camera: Camera, camera_pose: np.ndarray | None = None) -> np.ndarray:
-    """A copy with each fruit's box, class, score, range and axes, and what the tracker says. Blue points to the stem.
+    """A copy with each fruit's box, class, score, range and axes, and what the tracker says.
 
+    Blue points to the stem, and a ring marks one that is known.
     `camera_pose` is the optical frame in the frame of the fruit.
     """
     picture = rgb.copy()
@@ -41,15 +42,21 @@ def annotate(rgb: np.ndarray, fruits: list[Fruit], camera: Camera, camera_pose: 
         cv2.rectangle(picture, (x0, y0), (x1, y1), paint, line * (1 + fruit.ready))
         position = (fruit.position - pose[:3, 3]) @ pose[:3, :3]
         tips = position + Rotation.from_quat(fruit.orientation).as_matrix().T @ pose[:3, :3] * fruit.size[:, None] / 2
-        centre, *ends = camera.project(np.vstack([position, tips])).clip(-1e5, 1e5).round().astype(int).tolist()
+        centre, *ends = _pixels(camera, np.vstack([position, tips]))
         for tip, end, axis_colour in zip(tips, ends, _AXIS_COLOURS, strict=True):
             if tip[2] > 0:
                 cv2.line(picture, centre, end, axis_colour, 2 * line, cv2.LINE_AA)
+        if fruit.stem is not None and (stem := (fruit.stem - pose[:3, 3]) @ pose[:3, :3])[2] > 0:
+            cv2.circle(picture, _pixels(camera, stem)[0], 4 * line, _STEM, line, cv2.LINE_AA)
         lines = [f"{fruit.label} {fruit.score:.2f} {np.linalg.norm(position):.2f} m"]
         if fruit.id is not None:
             lines.append(f"#{fruit.id} {readiness(fruit)}")
         _caption(picture, lines, x0, y0, paint, scale)
     return picture
+
+
+def _pixels(camera: Camera, points: np.ndarray) -> list[list[int]]:
+    return camera.project(points).clip(-1e5, 1e5).round().astype(int).tolist()
 
 
 def _caption(picture: np.ndarray, lines: list[str], x: int, y: int, paint: tuple[int, int, int], scale: float) -> None:

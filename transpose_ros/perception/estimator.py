@@ -9,11 +9,16 @@ from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.errors import InputError, ModelError
 from transpose_ros.perception.fruit import Fruit
 from transpose_ros.perception.letterbox import letterbox
-from transpose_ros.perception.model import GRAPH, Manifest, shipped_model
+from transpose_ros.perception.model import FUSION_GRAPH, GRAPH, Manifest, shipped_model
 from transpose_ros.perception.placement import place
 from transpose_ros.perception.refinement import DepthMap
-from transpose_ros.perception.runtime import Runtime
+from transpose_ros.perception.rota import Rota
+from transpose_ros.perception.runtime import CropOutputs, Runtime
+from transpose_ros.perception.second_look import SecondLook, sharpened
 from transpose_ros.perception.sightings import Sightings, sight
+
+CROPS, MOST_CROPS = 4, 100
+WORTH_A_LOOK = 0.5  # of the model's threshold: a second look can raise such a score past it
 
 
 class PoseEstimator:
@@ -23,7 +28,8 @@ class PoseEstimator:
         model: a model folder; the shipped one by default.
         device: "auto", "cuda" or "cpu". `device` and `device_note` then say which was taken, and why.
         min_score: the least score that gives a pose; the model's own threshold by default.
-        threads: CPU threads for the network; by default one for each core, up to 4.
+        threads: CPU threads for the networks; by default one for each core, up to 4.
+        crops: how many fruit of each image get FusionNet's second look. Time grows with each four; 0 turns it off.
     """
 
     def __init__(
@@ -32,37 +38,55 @@ class PoseEstimator:
         device: str = "auto",
         min_score: float | None = None,
         threads: int | None = None,
+        crops: int = CROPS,
     ) -> None:
         if min_score is not None and not (isinstance(min_score, Real) and 0 <= min_score <= 1):
             raise InputError(f"min_score must be a number from 0 to 1, not {min_score!r}")
+        if not (isinstance(crops, int) and 0 <= crops <= MOST_CROPS):
+            raise InputError(f"crops must be a whole number from 0 to {MOST_CROPS}, not {crops!r}")
         folder = shipped_model() if model is None else Path(model).expanduser()
         self.manifest = Manifest.read(folder)
         self.min_score = self.manifest.min_score if min_score is None else min_score
         self._runtime = Runtime(folder / GRAPH, device, threads)
-        if self._runtime.classes != len(self.manifest.species):
-            raise ModelError(
-                f"{folder}: the graph has {self._runtime.classes} classes, which the manifest does not list"
-            )
         self.device, self.device_note = self._runtime.device, self._runtime.note
+        self.crops, self.second_look, classes = crops, None, {self._runtime.scores}
+        if crops and self.manifest.second_look:
+            symmetric = np.array([each.symmetric for each in self.manifest.species])
+            runtime = Runtime(folder / FUSION_GRAPH, self.device, threads, CropOutputs)
+            self.second_look = SecondLook(runtime, self.manifest.second_look, symmetric)
+            classes.add(runtime.scores - 1)
+        if unlisted := classes - {len(self.manifest.species)}:
+            raise ModelError(f"{folder}: a graph has {unlisted.pop()} classes, which the manifest does not list")
+        self._diameters = np.array([each.diameter for each in self.manifest.species])
 
-    def estimate(self, rgb: np.ndarray, camera: Camera, depth: np.ndarray | None = None) -> list[Fruit]:
+    def estimate(
+        self, rgb: np.ndarray, camera: Camera, depth: np.ndarray | None = None, rota: Rota | None = None
+    ) -> list[Fruit]:
         """The fruit in a uint8 HxWx3 image, nearest first, in the camera's optical frame.
 
         `depth` is an optional float HxW image of z in metres, aligned to `rgb`. Zero, NaN and infinity are holes.
+        In a stream of images, a tracker's `rota` lets all fruit get their second look in turn.
         """
-        seen, depth_map = self.look(rgb, camera)
+        seen, depth_map = self.look(rgb, camera, rota)
         if depth is not None and not (_is_array(depth, "f") and depth.shape == rgb.shape[:2]):
             raise InputError(f"depth must be floats in metres with the shape {rgb.shape[:2]}, not {_describe(depth)}")
         return place(seen, depth_map, self.manifest, depth)
 
-    def look(self, rgb: np.ndarray, camera: Camera) -> tuple[Sightings, DepthMap]:
+    def look(self, rgb: np.ndarray, camera: Camera, rota: Rota | None = None) -> tuple[Sightings, DepthMap]:
         """The first half of `estimate`: what the networks see, before any size is assumed."""
         if not (_is_array(rgb, "u") and rgb.itemsize == 1 and rgb.ndim == 3 and rgb.shape[2] == 3 and rgb.size):
             raise InputError(f"the image must be a uint8 array of height x width x 3 (RGB), not {_describe(rgb)}")
         camera = camera.resized(rgb.shape[1], rgb.shape[0])
-        canvas, zoom = letterbox(rgb, self._runtime.width, self._runtime.height)
-        outputs = self._runtime.run(canvas)
-        seen = sight(outputs, zoom, camera, self.min_score, self.manifest.spread_scales)
+        canvas, zoom = letterbox(rgb, self._runtime.shape[2], self._runtime.shape[1])
+        outputs, threshold = self._runtime.run(canvas[None]), self.manifest.min_score
+        least = min(self.min_score, WORTH_A_LOOK * threshold) if self.second_look else self.min_score
+        seen = sight(outputs, zoom, camera, least, self.manifest.spread_scales)
+        if self.second_look:
+            rota = rota or Rota()
+            rows = rota.choose(seen, self._diameters, threshold, self.crops)
+            found = self.second_look.at(seen.select(rows), rgb, camera) if len(rows) else None
+            seen = rota.apply(seen, rows, found)
+            seen = (sharpened(seen, rows, found) if found else seen).select(seen.scores.max(axis=1) >= self.min_score)
         return seen, DepthMap(outputs.depth, zoom, camera)
 
 

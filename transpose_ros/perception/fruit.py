@@ -1,8 +1,13 @@
 """What the pipeline says of one fruit. Lengths are metres, angles radians, and spreads standard deviations."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial.transform import Rotation
+
+_KNOWN_STEM = 0.5  # the axis's widest spread that gives a stem's point; a 5% chance of the wrong end exceeds it
+_UNEVEN = 0.12  # of the way to the stem: no two fruit carry it at quite the same place
+_ON_TOP, _STALK_TIP = (0, 0, 0.5), (-0.54, 0, 0.55)  # in the fruit's extents
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,12 +19,15 @@ class Observation:
     half_angle: float  # the angular radius of the sphere with the fruit's volume
     half_angle_spread: float  # as a share of it
     axis: np.ndarray  # from the centre to the stem
-    axis_spread: float
+    axis_spread: float  # if it is the right way round
     visible: float  # the share that is neither hidden nor past the image's edge
     range: float | None = None  # to the centre, where a depth image measured it
     range_spread: float | None = None
     cut: bool = False  # whether its outline runs past the image's edge or behind the gripper
     outline: float | None = None  # the half-angle of its box: not its true size, but steadier from view to view
+    axis_flip: float = 0.0  # the chance that the stem is at the axis's other end
+    bend: np.ndarray | None = None  # to a banana's outer curve
+    bend_spread: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +45,32 @@ class Fruit:
     ready: bool = False  # whether a gripper can go there now, which only the tracker can establish
     holdup: str = "not tracked"  # why it is not ready; empty if it is
     unseen_for: float = 0.0  # seconds; above 0, its box and observation are from an earlier image
+
+    @property
+    def stem(self) -> np.ndarray | None:
+        """Where the stem leaves the fruit, or the tip of a banana's stalk. None unless its direction is well known."""
+        rotation = Rotation.from_quat(self.orientation).as_matrix()
+        if np.trace(rotation[:, :2].T @ self.covariance[3:, 3:] @ rotation[:, :2]) / 2 > _KNOWN_STEM**2:
+            return None
+        return self.position + rotation @ stem_place(self.size, self.observation.bend is None)
+
+
+def stem_place(size: np.ndarray, symmetric: bool) -> np.ndarray:
+    """In the frame of a fruit with these extents."""
+    return size * (_ON_TOP if symmetric else _STALK_TIP)
+
+
+def at_stems(fruits: list[Fruit]) -> list[Fruit]:
+    """Those with a known stem, moved there as points. The covariance takes in how far the stem may swing."""
+    moved = []
+    for fruit in fruits:
+        if (stem := fruit.stem) is not None:
+            arm, lever = stem - fruit.position, np.eye(6)
+            lever[:3, 3:] = np.cross(arm, np.eye(3))
+            covariance = lever @ fruit.covariance @ lever.T
+            covariance[:3, :3] += _UNEVEN**2 * (arm @ arm) * np.eye(3)
+            moved.append(replace(fruit, position=stem, covariance=covariance, size=np.zeros(3)))
+    return moved
 
 
 def readiness(fruit: Fruit) -> str:

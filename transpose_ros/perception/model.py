@@ -12,7 +12,7 @@ from transpose_ros.perception.errors import ModelError
 from transpose_ros.perception.species import SPECIES, Species
 
 FORMAT_VERSION = 1
-MANIFEST, GRAPH = "manifest.json", "transpose.onnx"
+MANIFEST, GRAPH, FUSION_GRAPH = "manifest.json", "transpose.onnx", "fusionnet.onnx"
 
 
 @dataclass(frozen=True)
@@ -28,13 +28,27 @@ class SpreadScales:
 
 
 @dataclass(frozen=True)
+class LookScales(SpreadScales):
+    """The same for FusionNet, with factors for its log odds. By default it leaves the classes as they are."""
+
+    stem: float = 0.5
+    class_weight: float = 0.0
+    class_bias: float = 0.0
+
+
+@dataclass(frozen=True)
 class Manifest:
     species: tuple[Species, ...] = SPECIES
     min_score: float = 0.5
     spread_scales: SpreadScales = SpreadScales()
+    second_look: LookScales | None = None  # None in a model without FusionNet
 
     def __post_init__(self) -> None:
         numbers = [self.min_score, *asdict(self.spread_scales).values()]
+        if look := self.second_look:
+            numbers += [look.centre, look.size, look.axis, look.stem]
+            if not (0 <= look.class_weight <= 5 and abs(look.class_bias) <= 20):
+                raise ValueError("class_weight must be from 0 to 5, and class_bias from -20 to 20")
         for each in self.species:
             x, y, z = each.extents
             numbers += [each.diameter, each.spread, x, y, z]
@@ -55,7 +69,8 @@ class Manifest:
                     f"format {fields['format_version']} is newer than {FORMAT_VERSION}: upgrade transpose_ros"
                 )
             species = tuple(Species(**each | {"extents": tuple(each["extents"])}) for each in fields["species"])
-            return cls(species, fields["min_score"], SpreadScales(**fields["spread_scales"]))
+            look = LookScales(**fields["second_look"]) if fields.get("second_look") else None
+            return cls(species, fields["min_score"], SpreadScales(**fields["spread_scales"]), look)
         except KeyError as error:
             raise ModelError(f"{path}: the field {error} is missing") from error
         except (OSError, TypeError, ValueError) as error:

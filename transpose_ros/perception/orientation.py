@@ -1,32 +1,60 @@
-"""A whole rotation, and its covariance, from the directions that an image can tell."""
+"""A whole rotation, and its covariance, from the directions that images can tell."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from transpose_ros.perception.geometry import angles_between, ray_frames, turns_between
-from transpose_ros.perception.sightings import Sightings
+from transpose_ros.perception.geometry import angles_between, ray_frames, turns_between, unit
 
+ROUND = 1.15  # longest over shortest extent; a longer fruit shows its axis even with its stem hidden
+HIDDEN = 1.0  # radians; past this spread a round fruit's axis is a guess that would jitter
+IMAGE_UP = np.array([0.0, -1.0, 0.0])
+_NO_LINE = 0.55  # radians; under it, only which end is which is in doubt
 _ANY_ROLL_VARIANCE = np.pi**2 / 3
-_HIDDEN_STEM_SPREAD = 1.0  # radians; past it the network's axis is a guess that would jitter
-_ROUND = 1.15  # longest over shortest extent; a longer fruit shows its axis even with its stem hidden
+# The variance about each of two axes, by the chance of a flip. From 15% the 95% region reaches the other end.
+_FLIP_VARIANCES = (0, 0.05, 0.15, 1), (0, 0.25, 1.7, np.pi**2 / 2)
 _FACING_CAMERA = np.diag([1.0, -1.0, -1.0])
 
 
-def orientations(seen: Sightings, symmetric: np.ndarray, extents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Rotations (N, 3, 3) of the fruit in the optical frame, and covariances (N, 3, 3) about that frame's axes."""
-    hidden = (seen.axis_spreads > _HIDDEN_STEM_SPREAD) & (extents.max(axis=1) < _ROUND * extents.min(axis=1))
-    axes = np.where(hidden[:, None], (0.0, -1.0, 0.0), seen.axes)
-    moved = angles_between(axes, seen.axes)
+class Stems(NamedTuple):
+    """The directions of N fruits' stems."""
 
-    # Any rule for roll jumps at one direction. Ours does where the stem points straight away, and so cannot be seen.
-    facing = ray_frames(seen.bearings) @ _FACING_CAMERA
-    start = facing[:, :, 2] + 1e-3 * facing[:, :, 0]
-    steady = turns_between(start / np.linalg.norm(start, axis=1, keepdims=True), axes) @ facing
-    sideways = np.cross(axes, np.where(symmetric[:, None], steady[:, :, 0], seen.bends))
-    sideways /= np.linalg.norm(sideways, axis=1, keepdims=True)
-    rotations = np.stack([np.cross(sideways, axes), sideways, axes], axis=2)
+    axes: np.ndarray  # (N, 3)
+    spreads: np.ndarray  # if each is the right way round
+    flips: np.ndarray  # the chances that it is not
 
-    rolls = np.where(symmetric, _ANY_ROLL_VARIANCE, 2 * seen.bend_spreads**2)
-    return rotations, along_and_across(axes, rolls, seen.axis_spreads**2 + moved**2 / 2)
+    @property
+    def variances(self) -> np.ndarray:
+        return self.spreads**2 + np.interp(self.flips, *_FLIP_VARIANCES)
+
+    def hidden(self, limits: np.ndarray | float = HIDDEN) -> np.ndarray:
+        return (self.variances > limits**2) & (self.spreads > _NO_LINE * limits)
+
+
+def orientations(
+    stems: Stems, guessed: np.ndarray, up: np.ndarray, sideways: np.ndarray, roll_spreads: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rotations (N, 3, 3), and covariances (N, 3, 3) about the same frame's axes.
+
+    A `guessed` stem points up. Each x axis is as near to `sideways` as it can be. A roll spread of NaN means any roll.
+    """
+    axes = np.where(guessed[:, None], up, stems.axes)
+    x = sideways - axes * np.einsum("ni,ni->n", axes, sideways)[:, None]
+    if (parallel := np.abs(x).max(axis=1) < 1e-6).any():
+        x[parallel] = np.cross(axes[parallel], (0.48, 0.6, 0.64))
+    x = unit(x)
+    across = stems.variances + (angles_between(axes, stems.axes) ** 2 / 2 if guessed.any() else 0)
+    rolls = np.fmin(2 * roll_spreads**2, _ANY_ROLL_VARIANCE)
+    return np.stack([x, np.cross(axes, x), axes], axis=2), along_and_across(axes, rolls, across)
+
+
+def steady_sideways(bearings: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """An x axis (N, 3) for fruit that have none of their own, from one image.
+
+    Any rule for it jumps at one direction. This one does where the stem points straight away, and so cannot be seen.
+    """
+    facing = ray_frames(bearings) @ _FACING_CAMERA
+    return (turns_between(unit(facing[:, :, 2] + 1e-3 * facing[:, :, 0]), axes) @ facing)[:, :, 0]
 
 
 def along_and_across(directions: np.ndarray, along: np.ndarray, across: np.ndarray) -> np.ndarray:

@@ -32,7 +32,7 @@ class Pipeline:
         depth: np.ndarray | None = None,
     ) -> list[Fruit]:
         """The arguments are those of `PoseEstimator.estimate` and `FruitTracker.update`."""
-        fruits = self.estimator.estimate(rgb, camera, depth)
+        fruits = self.estimator.estimate(rgb, camera, depth, self.tracker.rota)
         if self.mask:
             fruits = self.mask.clear(fruits, rgb.shape[1], rgb.shape[0])
         return self.tracker.update(fruits, camera_pose, stamp)

@@ -1,11 +1,11 @@
 """From sightings to fruit in metres, through each class's typical size or a depth image."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from transpose_ros.perception.fruit import Fruit, Observation
+from transpose_ros.perception.geometry import quaternions
 from transpose_ros.perception.model import Manifest
-from transpose_ros.perception.orientation import along_and_across, orientations
+from transpose_ros.perception.orientation import IMAGE_UP, ROUND, Stems, along_and_across, orientations, steady_sideways
 from transpose_ros.perception.refinement import DepthMap, Ranges, Translation, measured_ranges, typical_ranges
 from transpose_ros.perception.sightings import Sightings
 
@@ -38,8 +38,8 @@ def place(
 
     sound = np.isfinite(ranges).all(axis=0) & (ranges.metres > 0)
     metres, diameters = np.where(sound, (ranges.metres, diameters), 1.0)
-    rotations, turn_covariances = orientations(seen, np.array([each.symmetric for each in species]), extents)
-    quaternions = Rotation.from_matrix(rotations).as_quat()
+    rotations, turn_covariances = _orient(seen, np.array([each.symmetric for each in species]), extents)
+    turns = quaternions(rotations)
     covariances = np.zeros((len(species), 6, 6))
     across = (metres * seen.bearing_spreads) ** 2 + (_LOPSIDED * diameters) ** 2
     covariances[:, :3, :3] = along_and_across(seen.bearings, (metres * ranges.spreads) ** 2, across)
@@ -58,13 +58,16 @@ def place(
             range_spread=float(metres[i] * ranges.spreads[i]) if measured[i] else None,
             outline=float(seen.outlines[i]),
             cut=bool(seen.cut[i]),
+            axis_flip=float(seen.flips[i]),
+            bend=None if species[i].symmetric else seen.bends[i],
+            bend_spread=None if species[i].symmetric else float(seen.bend_spreads[i]),
         )
         return Fruit(
             label=species[i].name,
             score=float(seen.scores[i].max()),
             box=tuple(seen.boxes[i].tolist()),
             position=seen.bearings[i] * metres[i],
-            orientation=quaternions[i],
+            orientation=turns[i],
             covariance=covariances[i],
             diameter=float(diameters[i]),
             size=diameters[i] * extents[i] * seen.stretches[i],
@@ -72,6 +75,17 @@ def place(
         )
 
     return [fruit(i) for i in np.argsort(metres, kind="stable") if sound[i]]
+
+
+def _orient(seen: Sightings, symmetric: np.ndarray, extents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    stems = Stems(seen.axes, seen.axis_spreads, seen.flips)
+    guessed = stems.hidden() & (extents.max(axis=1) < ROUND * extents.min(axis=1))
+    steady = steady_sideways(seen.bearings, np.where(guessed[:, None], IMAGE_UP, seen.axes))
+    sideways, roll_spreads = (
+        np.where(symmetric[:, None], steady, seen.bends),
+        np.where(symmetric, np.nan, seen.bend_spreads),
+    )
+    return orientations(stems, guessed, IMAGE_UP, sideways, roll_spreads)
 
 
 def _size_spreads(seen: Sightings, manifest: Manifest) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""TransPose's graph in ONNX Runtime."""
+"""The networks' graphs in ONNX Runtime."""
 
 import ctypes
 import os
@@ -14,13 +14,14 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read as the library loads
 import onnxruntime
 
 DEVICES = ("auto", "cuda", "cpu")
-INPUT = "rgb"
+INPUT, SPANS = "rgb", "spans"
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+_SLOWER = ["SkipLayerNormFusion"]  # on a CPU, than the operators that it replaces
 _MOST_THREADS = 4  # by default: more gain little on so small a graph, and the robot needs its cores
 
 
 class Outputs(NamedTuple):
-    """The graph's outputs for Q queries. Pixels are the input's, from its corner; vectors are in the ray's frame."""
+    """TransPose's outputs for Q queries. Pixels are the input's, from its corner; vectors are in the ray's frame."""
 
     scores: Any  # (Q, classes)
     boxes: Any  # (Q, 4)
@@ -35,15 +36,27 @@ class Outputs(NamedTuple):
     depth: Any  # (3, H / 4, W / 4): log(z / f), the log of its mean absolute error, and a logit for "on a fruit"
 
 
-class Runtime:
-    """A loaded, warmed-up graph with a fixed input shape."""
+class CropOutputs(NamedTuple):
+    """FusionNet's outputs for B crops, in the terms of `crops`. Vectors are in each crop's frame."""
 
-    def __init__(self, graph: Path, device: str = "auto", threads: int | None = None) -> None:
+    log_scores: Any  # (B, classes + 1); the last is for anything else
+    centres: Any  # (B, 2), as places
+    sizes: Any  # (B,), as shares of the crop
+    spreads: Any  # (B, 2), as in `Outputs`
+    rotations: Any  # (B, 3, 3)
+    stem_log_odds: Any  # (B,), that the stem is at +z and not at -z
+    concentrations: Any  # (B, 2), of the axis as a line, and of the bend
+
+
+class Runtime:
+    """A loaded, warmed-up graph with fixed input shapes. `shape` is its images', and `scores` counts its scores."""
+
+    def __init__(self, graph: Path, device: str = "auto", threads: int | None = None, outputs: Any = Outputs) -> None:
         if device not in DEVICES:
             raise InputError(f"unknown device '{device}': choose from {', '.join(DEVICES)}")
         if threads is not None and not (isinstance(threads, int) and 1 <= threads <= 256):
             raise InputError(f"threads must be a whole number from 1 to 256, not {threads!r}")
-        self._options = onnxruntime.SessionOptions()
+        self._outputs, self._options = outputs, onnxruntime.SessionOptions()
         self._options.intra_op_num_threads = threads or min(_usable_cores(), _MOST_THREADS)
         self._options.log_severity_level = 3
         self._options.add_session_config_entry("session.force_spinning_stop", "1")  # idle between frames
@@ -52,7 +65,7 @@ class Runtime:
         try:
             self._load(graph, [_CPU])
         except Exception as error:  # ONNX Runtime's errors share no narrower base
-            raise ModelError(f"{graph}: not a TransPose graph that can be loaded: {error}") from error
+            raise ModelError(f"{graph}: not a graph of ours that can be loaded: {error}") from error
         self.device, self.note = "cpu", "running on the CPU, as asked"
         if device != "cpu":
             fault = self._move_to_cuda(graph)
@@ -60,16 +73,26 @@ class Runtime:
                 raise DeviceError(f"cannot run on CUDA: {fault}. Set the device to auto or cpu to run without it")
             self.device, self.note = ("cpu", f"running on the CPU: {fault}") if fault else ("cuda", "running on CUDA")
 
-    def run(self, rgb: np.ndarray) -> Outputs:
-        return Outputs(*self._session.run(Outputs._fields, {INPUT: rgb[None]}))
+    def run(self, *inputs: np.ndarray) -> Any:
+        return self._outputs(*self._session.run(self._outputs._fields, dict(zip((INPUT, SPANS), inputs, strict=False))))
 
     def _load(self, graph: Path, providers: list) -> None:
-        session = onnxruntime.InferenceSession(str(graph), self._options, providers, enable_fallback=False)
+        session = onnxruntime.InferenceSession(
+            str(graph),
+            self._options,
+            providers,
+            enable_fallback=False,
+            disabled_optimizers=_SLOWER if providers == [_CPU] else [],
+        )
         if len(providers) > len(session.get_providers()):  # it falls back on the CPU without an error
             raise DeviceError("its libraries did not load; `pip install 'onnxruntime-gpu[cuda,cudnn]'` brings them")
-        _, self.height, self.width, _ = shape = session.get_inputs()[0].shape
+        self.shape = session.get_inputs()[0].shape
+        blanks = {
+            each.name: np.ones(each.shape, np.uint8 if each.name == INPUT else np.float32)
+            for each in session.get_inputs()
+        }
         for _ in range(2):  # the first run plans its memory, and the second claims it
-            self.classes = session.run(Outputs._fields, {INPUT: np.zeros(shape, np.uint8)})[0].shape[1]
+            self.scores = session.run(self._outputs._fields, blanks)[0].shape[1]
         self._session = session
 
     def _move_to_cuda(self, graph: Path) -> str | None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from transpose_ros.perception.boxes import areas, sides
 from transpose_ros.perception.camera import Camera
-from transpose_ros.perception.geometry import half_angles, ray_frames
+from transpose_ros.perception.geometry import half_angles, ray_frames, unit
 from transpose_ros.perception.model import SpreadScales
 from transpose_ros.perception.runtime import Outputs
 
@@ -31,7 +31,8 @@ class Sightings(NamedTuple):
     visible: np.ndarray
     cut: np.ndarray  # whether its box reaches the image's edge
     axes: np.ndarray  # (N, 3)
-    axis_spreads: np.ndarray
+    axis_spreads: np.ndarray  # if the axis is the right way round
+    flips: np.ndarray  # the chances that it is not
     bends: np.ndarray  # (N, 3)
     bend_spreads: np.ndarray
     stretches: np.ndarray  # (N, 3)
@@ -62,8 +63,7 @@ def sight(outputs: Outputs, zoom: np.ndarray, camera: Camera, min_score: float, 
     angles, outlines = half_angles(camera, centres, sizes)
     frames = ray_frames(bearings)
     margins = (1 + _AT_THE_EDGE * kept.sizes[:, None]) / np.tile(zoom, 2)
-    # A density that falls as exp(-k * angle) has a variance of 3 / k^2 about each axis, until it fills the sphere.
-    turn_spreads = scales.axis / np.sqrt(kept.concentrations**2 / 3 + 1 / _UNIFORM_AXIS_VARIANCE)
+    axis_spreads, bend_spreads = scales.axis * turn_spreads(kept.concentrations.T)
     sightings = Sightings(
         scores=kept.scores,
         boxes=boxes[keep],
@@ -75,14 +75,20 @@ def sight(outputs: Outputs, zoom: np.ndarray, camera: Camera, min_score: float, 
         visible=kept.visible,
         cut=(np.hstack([boxes[keep, :2], (camera.width, camera.height) - boxes[keep, 2:]]) < margins).any(axis=1),
         axes=_turned(frames, kept.axes),
-        axis_spreads=turn_spreads[:, 0],
+        axis_spreads=axis_spreads,
+        flips=np.zeros(len(keep)),  # this network's spread allows for them
         bends=_turned(frames, kept.bends),
-        bend_spreads=turn_spreads[:, 1],
+        bend_spreads=bend_spreads,
         stretches=kept.stretches,
     )
     # Far from its centre a lens model can have no inverse, and OpenCV then returns a wrong ray without a word.
     return sightings.select((np.linalg.norm(camera.project(bearings) - centres, axis=1) < 0.5) & (angles > 0))
 
 
+def turn_spreads(concentrations: np.ndarray, widest_variance: float = _UNIFORM_AXIS_VARIANCE) -> np.ndarray:
+    """A density that falls as exp(-k * angle) has a variance of 3 / k^2 about each axis, until it fills the sphere."""
+    return 1 / np.sqrt(concentrations**2 / 3 + 1 / widest_variance)
+
+
 def _turned(frames: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    return np.einsum("nij,nj->ni", frames, vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+    return np.einsum("nij,nj->ni", frames, unit(vectors))

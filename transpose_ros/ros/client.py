@@ -39,6 +39,7 @@ OUTPUTS = {
     "fruit_detections": Detection3DArray,
     "fruit_poses_ready": PoseArray,
     "fruit_detections_ready": Detection3DArray,
+    "fruit_stems": Detection3DArray,
     "fruit_status": DiagnosticArray,
     "fruit_markers": MarkerArray,
     "fruit_image": Image,

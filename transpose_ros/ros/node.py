@@ -40,7 +40,10 @@ class PoseNode(Node):
         self._settings = settings = Parameters(self)
         mask = GripperMask.read(path) if (path := settings.get("gripper_mask")) else None
         estimator = PoseEstimator(
-            model=settings.get("model"), device=settings.get("device", AUTO), threads=settings.get("threads")
+            model=settings.get("model"),
+            device=settings.get("device", AUTO),
+            threads=settings.get("threads"),
+            crops=int(settings.number("crops")),
         )
         self._pipeline = Pipeline(estimator, FruitTracker(), mask)
         self._outputs = Outputs(self)

@@ -15,7 +15,7 @@ from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
-from transpose_ros.perception.fruit import Fruit
+from transpose_ros.perception.fruit import Fruit, at_stems
 from transpose_ros.ros import messages
 from transpose_ros.ros.frame_names import FrameNames
 from transpose_ros.ros.markers import marker_array
@@ -40,6 +40,7 @@ class Outputs:
         self._ready_poses = node.create_publisher(PoseArray, "fruit_poses_ready", 10)
         self._detections = node.create_publisher(Detection3DArray, "fruit_detections", 10)
         self._ready_detections = node.create_publisher(Detection3DArray, "fruit_detections_ready", 10)
+        self._stems = node.create_publisher(Detection3DArray, "fruit_stems", 10)
         self._status = node.create_publisher(DiagnosticArray, "fruit_status", 10)
         self._tf = node.create_publisher(TFMessage, "/tf", 100)
         self._markers = node.create_publisher(MarkerArray, "fruit_markers", 10)
@@ -55,6 +56,7 @@ class Outputs:
         self._poses.publish(messages.pose_array(header, fruits))
         self._publish_ready()
         _offer(self._detections, lambda: messages.detection_array(header, fruits))
+        _offer(self._stems, lambda: messages.detection_array(header, at_stems(fruits)))
         self._frames = self._names.assign([fruit.id for fruit in fruits], tf_prefix)
         # Listeners refuse a transform with no parent, and would keep two poses for one frame and stamp.
         if fruits and header.frame_id and not repeated:

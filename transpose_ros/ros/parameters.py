@@ -11,6 +11,7 @@ from rclpy.parameter import Parameter
 from rclpy.validate_topic_name import validate_topic_name
 
 from transpose_ros.perception.errors import InputError
+from transpose_ros.perception.estimator import CROPS, MOST_CROPS
 from transpose_ros.perception.species import SPECIES
 from transpose_ros.perception.tracking.settings import Settings
 from transpose_ros.ros.depth import SLOP
@@ -64,6 +65,7 @@ def _tracking(values: Mapping[str, Any]) -> Settings:
 _TEXT = Rule("a string", lambda value: type(value) is str)
 _SWITCH = Rule("auto, true or false", lambda value: type(value) is bool)
 _COUNT = Rule("auto or a whole number from 1", lambda value: type(value) is int and value >= 1)
+_CROPS = Rule(f"a whole number from 0 to {MOST_CROPS}", lambda value: type(value) is int and 0 <= value <= MOST_CROPS)
 _SHARE = Rule("auto or a number from 0 to 1", lambda value: _is_number(value) and 0 <= value <= 1)
 _FRAME = Rule("a frame's name with no leading slash", lambda value: type(value) is str and not value.startswith("/"))
 _TOPIC = Rule("a topic's name", _is_topic)
@@ -95,6 +97,7 @@ DEFINITIONS = {
     "model": Definition("", _TEXT, "A model folder. Empty: the shipped model."),
     "device": Definition(AUTO, _one_of("cpu", "cuda"), "Where the network runs."),
     "threads": Definition(AUTO, _COUNT, "CPU threads for the network."),
+    "crops": Definition(CROPS, _CROPS, "How many fruit of each image get FusionNet's second look. 0: none."),
     "min_score": Definition(AUTO, _SHARE, "The lowest score of a reported fruit. auto: the model's own.", live=True),
     "rectified": Definition(AUTO, _SWITCH, "Whether P applies, not K and D. auto: by the topic's name.", live=True),
     "reliability": Definition(AUTO, _one_of("reliable", "best_effort"), "Of the image. auto: as its publisher."),
@@ -115,6 +118,7 @@ class Parameters:
 
     def __init__(self, node: Node) -> None:
         self._node = node
+        self._tracking: tuple[dict[str, Any], Settings] = {}, Settings()
         node.add_on_set_parameters_callback(_check)
         for name, definition in DEFINITIONS.items():
             # With static types rclpy would refuse 1 for 1.0, and `auto` for a number.
@@ -138,7 +142,10 @@ class Parameters:
         return float(self._node.get_parameter(name).value)
 
     def tracking(self) -> Settings:
-        return _tracking({name: self._node.get_parameter(name).value for name in _TRACKER})
+        values = {name: self._node.get_parameter(name).value for name in _TRACKER}
+        if values != self._tracking[0]:
+            self._tracking = values, _tracking(values)
+        return self._tracking[1]
 
 
 def _check(parameters: list[Parameter]) -> SetParametersResult:

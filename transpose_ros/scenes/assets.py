@@ -10,9 +10,10 @@ import numpy as np
 import trimesh
 
 from transpose_ros.perception.errors import InputError
+from transpose_ros.perception.geometry import unit
 from transpose_ros.perception.images import OPAQUE, images_in, read_cutout, read_image, read_rgb
 from transpose_ros.perception.species import SPECIES
-from transpose_ros.scenes.grids import revolve, unit
+from transpose_ros.scenes.grids import revolve
 from transpose_ros.scenes.rays import Tracer
 from transpose_ros.scenes.textures import TILE
 

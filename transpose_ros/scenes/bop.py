@@ -1,6 +1,7 @@
 """Writes frames in the format of the BOP benchmark, in which lengths are millimetres."""
 
 import json
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from scipy.spatial.distance import pdist
 from transpose_ros.perception.species import SPECIES
 from transpose_ros.scenes.frames import Frame, SeenFruit
 from transpose_ros.scenes.grids import triangles
+from transpose_ros.scenes.meshes import INFO, RigidObject
 from transpose_ros.scenes.shapes import fruit_shape
 
 DEPTH_SCALE = 0.2  # millimetres a step, which reaches 13 m
@@ -36,7 +38,14 @@ def write_models(folder: Path) -> None:
         if species.symmetric:
             entry["symmetries_continuous"] = [{"axis": [0, 0, 1], "offset": [0, 0, 0]}]
         info[number] = entry
-    (folder / "models_info.json").write_text(json.dumps(info, indent=1))
+    (folder / INFO).write_text(json.dumps(info, indent=1))
+
+
+def copy_models(folder: Path, objects: list[RigidObject]) -> None:
+    folder.mkdir(parents=True)
+    for thing in objects:
+        shutil.copyfile(thing.path, folder / thing.path.name)
+    (folder / INFO).write_text(json.dumps({thing.id: thing.info for thing in objects}, indent=1))
 
 
 def write_frame(scene: Path, number: int, frame: Frame) -> Records:
@@ -80,7 +89,7 @@ def _write_image(path: Path, image: np.ndarray, options: Iterable[int] = ()) -> 
 
 def _pose(fruit: SeenFruit) -> dict[str, Any]:
     return {
-        "obj_id": _OBJECT_IDS[fruit.body.label],
+        "obj_id": _OBJECT_IDS.get(fruit.body.label) or int(fruit.body.label),
         "cam_R_m2c": fruit.pose[:3, :3].ravel().tolist(),
         "cam_t_m2c": (fruit.pose[:3, 3] * 1000).tolist(),
         "diameter": fruit.body.diameter * 1000,

@@ -3,15 +3,17 @@
 import numpy as np
 
 from transpose_ros.perception.camera import Camera
+from transpose_ros.perception.geometry import unit
 from transpose_ros.perception.species import SPECIES, Species
 from transpose_ros.scenes import textures
 from transpose_ros.scenes.assets import Assets, read_photo
 from transpose_ros.scenes.chance import log_uniform, pick
 from transpose_ros.scenes.fruit import Variety
-from transpose_ros.scenes.grids import frame_along, unit
+from transpose_ros.scenes.grids import frame_along
 from transpose_ros.scenes.orchard import orchard
 from transpose_ros.scenes.peel import peel
 from transpose_ros.scenes.scene import Light, Scene, View, rigid
+from transpose_ros.scenes.shapes import species_named
 from transpose_ros.scenes.table import table
 
 _SHARES = {  # the share of frames that each class leads, and the share of those that are on a tree
@@ -22,15 +24,18 @@ _SHARES = {  # the share of frames that each class leads, and the share of those
     "lemon": (0.18, 0.52),
 }
 _EMPTY_SHARE = 0.08
-_SMALLEST_PIXELS = 19  # at the subject's distance; those behind it come to about 16 or less
+SMALLEST = 19  # pixels, at the subject's distance; those behind it come to about 16 or less
 _MOST_FRUIT = 25
 
 
-def random_scene(rng: np.random.Generator, width: int, height: int, assets: Assets) -> Scene:
+def random_scene(
+    rng: np.random.Generator, width: int, height: int, assets: Assets, smallest: int = SMALLEST, lead: str | None = None
+) -> Scene:
     species = SPECIES[rng.choice(len(SPECIES), p=[_SHARES[s.name][0] for s in SPECIES])]
+    species = species_named(lead) if lead else species
     on_tree = rng.random() < _SHARES[species.name][1]
     largest = height * (0.5 if species.name == "banana" else 0.85)
-    pixels = log_uniform(rng, min(_SMALLEST_PIXELS, largest), largest)
+    pixels = log_uniform(rng, min(smallest, largest), largest)
     camera = _random_camera(rng, width, height)
     distance = max(camera.fx * species.diameter / pixels, 0.6 * species.diameter * max(species.extents) + 0.045)
     view = aim(camera, distance, _pitch(rng, on_tree), rng.normal(0, pick(rng, [0.04, 0.1, 0.35])))
@@ -43,7 +48,7 @@ def random_scene(rng: np.random.Generator, width: int, height: int, assets: Asse
         others = rng.integers(1, 4) if count > 1 and rng.random() < 0.5 else 0
         varieties += [_variety(rng, pick(rng, SPECIES), False, view, assets) for _ in range(others)]
         surfaces = table(rng, view, varieties, count, assets)
-    return Scene(surfaces, _random_light(rng, view, on_tree), _backdrop(rng, camera, on_tree, assets), view)
+    return Scene(surfaces, random_light(rng, view, on_tree), backdrop(rng, camera, on_tree, assets), view)
 
 
 def aim(camera: Camera, distance: float, pitch: float, roll: float) -> View:
@@ -71,7 +76,7 @@ def _variety(rng: np.random.Generator, species: Species, on_tree: bool, view: Vi
     return Variety(species, peels, on_tree, view.pixels_across(species.diameter))
 
 
-def _random_light(rng: np.random.Generator, view: View, outdoors: bool) -> Light:
+def random_light(rng: np.random.Generator, view: View, outdoors: bool) -> Light:
     behind_camera = -view.pose[:3, 2]
     direction = unit(rng.normal(size=3) + 0.7 * behind_camera)
     direction[2] = abs(direction[2]) + 0.25
@@ -84,7 +89,7 @@ def _random_light(rng: np.random.Generator, view: View, outdoors: bool) -> Light
     return Light(unit(direction), sun, softness, window, rng.uniform(0.05, 0.5), sky, ground)
 
 
-def _backdrop(rng: np.random.Generator, camera: Camera, outdoors: bool, assets: Assets) -> np.ndarray:
+def backdrop(rng: np.random.Generator, camera: Camera, outdoors: bool, assets: Assets) -> np.ndarray:
     size = camera.height, camera.width
     if assets.photos and rng.random() < (0.4 if outdoors else 0.85):
         return textures.crop(rng, read_photo(pick(rng, assets.photos)), size)

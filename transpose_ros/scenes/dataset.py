@@ -12,10 +12,13 @@ import cv2
 from transpose_ros.perception.errors import InputError
 from transpose_ros.scenes import bop
 from transpose_ros.scenes.assets import Assets
+from transpose_ros.scenes.compose import SMALLEST
 from transpose_ros.scenes.frames import random_frame
+from transpose_ros.scenes.meshes import RigidObject, read_objects
+from transpose_ros.scenes.shapes import species_named
 
 FRAMES_PER_SCENE = 100
-_load_assets = cache(Assets.load)
+_load_assets, _load_objects = cache(Assets.load), cache(read_objects)
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,13 @@ class Series:
     assets: Path | None = None
     backgrounds: Path | None = None
     peel: Path | None = None
+    smallest: int = SMALLEST
+    lead: str | None = None  # the class of every frame's main fruit
+    models: Path | None = None  # rigid objects to render in turn, instead of fruit
+    objects: tuple[int, ...] = ()
+
+    def load_objects(self) -> list[RigidObject]:
+        return _load_objects(self.models, self.objects) if self.models else []
 
     def load_assets(self) -> Assets:
         return _load_assets(self.assets, self.backgrounds, self.peel)
@@ -36,7 +46,9 @@ class Series:
         return self.out / f"{index // FRAMES_PER_SCENE:06d}"
 
     def write_frame(self, index: int) -> bop.Records:
-        frame = random_frame(self.seed, index, self.size, self.load_assets())
+        things = self.load_objects()
+        thing = things[index % len(things)] if things else None
+        frame = random_frame(self.seed, index, self.size, self.load_assets(), self.smallest, self.lead, thing)
         return bop.write_frame(self.scene_folder(index), index % FRAMES_PER_SCENE, frame)
 
 
@@ -45,8 +57,14 @@ def render_dataset(
 ) -> None:
     """Scenes are finished in order, so the first can be read while later ones render."""
     series.load_assets()  # a bad folder should fail before anything is written
+    things = series.load_objects()
+    if series.lead:
+        species_named(series.lead)
     make_empty_folder(series.out)
-    bop.write_models(series.out / "models")
+    if things:
+        bop.copy_models(series.out / "models", things)
+    else:
+        bop.write_models(series.out / "models")
     scene = []
     for index, records in enumerate(_write_frames(series, frames, workers)):
         scene.append(records)

@@ -6,12 +6,13 @@ import numpy as np
 
 from transpose_ros.perception.camera import Camera
 from transpose_ros.scenes.assets import Assets
-from transpose_ros.scenes.compose import random_scene
-from transpose_ros.scenes.grids import triangles
+from transpose_ros.scenes.compose import SMALLEST, random_scene
+from transpose_ros.scenes.meshes import RigidObject
 from transpose_ros.scenes.rays import Tracer
-from transpose_ros.scenes.scene import FruitBody
+from transpose_ros.scenes.scene import FruitBody, Surface
 from transpose_ros.scenes.sensor import Sensor
 from transpose_ros.scenes.shading import Exposure, Stage
+from transpose_ros.scenes.still_life import still_life
 
 _SAMPLES_BEYOND_EDGE = 96  # along each side of a fruit's box
 
@@ -40,10 +41,19 @@ class Frame:
     jpeg_quality: int
 
 
-def random_frame(seed: int, index: int, size: tuple[int, int] = (640, 480), assets: Assets | None = None) -> Frame:
-    """Frame `index` of the series `seed`. It does not depend on the frames before it."""
+def random_frame(
+    seed: int,
+    index: int,
+    size: tuple[int, int] = (640, 480),
+    assets: Assets | None = None,
+    smallest: int = SMALLEST,
+    lead: str | None = None,
+    thing: RigidObject | None = None,
+) -> Frame:
+    """Frame `index` of the series `seed`, of fruit or of a `thing`. It does not depend on the frames before it."""
     rng = np.random.default_rng([seed, index])
-    scene = random_scene(rng, *size, assets or Assets())
+    assets = assets or Assets()
+    scene = still_life(rng, *size, assets, thing) if thing else random_scene(rng, *size, assets, smallest, lead)
     return photograph(Stage(scene), scene.home.camera, scene.home.pose, Sensor.random(rng), rng)
 
 
@@ -53,7 +63,7 @@ def photograph(stage: Stage, camera: Camera, pose: np.ndarray, sensor: Sensor, r
     surfaces = stage.scene.surfaces
     pixel_counts = np.bincount(exposure.surface.ravel() + 1, minlength=len(surfaces) + 1)[1:]
     fruits = [
-        _measure(surface.fruit, surface.grid, exposure.surface == index, exposure, camera, pose)
+        _measure(surface.fruit, surface, exposure.surface == index, exposure, camera, pose)
         for index, surface in enumerate(surfaces)
         if surface.fruit and pixel_counts[index]
     ]
@@ -62,10 +72,10 @@ def photograph(stage: Stage, camera: Camera, pose: np.ndarray, sensor: Sensor, r
 
 
 def _measure(
-    body: FruitBody, grid: np.ndarray, visible: np.ndarray, exposure: Exposure, camera: Camera, pose: np.ndarray
+    body: FruitBody, surface: Surface, visible: np.ndarray, exposure: Exposure, camera: Camera, pose: np.ndarray
 ) -> SeenFruit:
-    vertices, eye, size = grid.reshape(-1, 3), pose[:3, 3], np.array([camera.width, camera.height])
-    alone = Tracer(vertices, triangles(grid.shape))
+    vertices, eye, size = surface.grid.reshape(-1, 3), pose[:3, 3], np.array([camera.width, camera.height])
+    alone = Tracer(vertices, surface.triangles)
     # A fruit that reaches behind the lens has no finite silhouette; what lies ahead of the lens is counted.
     outline = camera.project(np.maximum((vertices - eye) @ pose[:3, :3], (-np.inf, -np.inf, 1e-3)))
     low, high = np.ceil(outline.min(axis=0) - 1e-3).astype(int), np.floor(outline.max(axis=0) + 1e-3).astype(int) + 1

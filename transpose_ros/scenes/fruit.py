@@ -15,6 +15,7 @@ from transpose_ros.scenes.textures import WHITE
 MATTE = Material(WHITE, gloss=0.05, bump=0.1)
 _STALK_COLOURS = [(0.1, 0.055, 0.025), (0.16, 0.15, 0.04), (0.05, 0.03, 0.02)]
 _GREEN_STALK_COLOURS = [(0.2, 0.27, 0.05), (0.32, 0.33, 0.08), (0.2, 0.14, 0.05)]
+_SEPAL_COLOURS = [(0.04, 0.028, 0.018), (0.09, 0.06, 0.03), (0.16, 0.15, 0.08), (0.26, 0.2, 0.12), (0.17, 0.2, 0.05)]
 _STALKS = {  # in diameters: the radius, and the longest on a tree and once picked
     "apple": (0.018, 0.55, 0.36),
     "avocado": (0.042, 2.6, 0.08),
@@ -38,7 +39,8 @@ class Variety:
         diameter = self.species.diameter * float(np.exp(rng.normal(0, self.species.spread)))
         if self.species.name != "banana":
             body = self._body(rng, skin, diameter)
-            return [body, *self._stalk(rng, body.grid[-1, 0], diameter)]
+            sepals = [_sepals(rng, body.grid[0, 0], diameter)] if self.species.name == "apple" else []
+            return [body, *self._stalk(rng, body.grid[-1, 0], diameter), *sepals]
         count = min(most, int(rng.integers(2, 6))) if rng.random() < (0.5 if self.on_tree else 0.22) else 1
         hand = []
         for place in np.arange(count) - (count - 1) / 2:
@@ -68,3 +70,13 @@ class Variety:
             button[:2, 1::2, :2] *= 0.7
             parts.append(Surface(root + button * diameter * rng.uniform(0.8, 1.25), MATTE, colour))
         return parts
+
+
+def _sepals(rng: np.random.Generator, root: np.ndarray, diameter: float) -> Surface:
+    """The dry star at an apple's blossom end, by which it is told from the stem's."""
+    angles = np.arange(5) * 2 * np.pi / 5 + rng.normal(0, 0.25, 5)
+    outwards = np.column_stack([np.cos(angles), np.sin(angles), np.zeros(5)])
+    tips = outwards * rng.uniform(0.015, 0.1) * rng.uniform(0.5, 1.2, (5, 1)) - (0, 0, rng.uniform(0.035, 0.11))
+    blades = tube(arc(0.015 * outwards, tips, (0, 0, -0.012), 4), [0.02, 0.017, 0.011, 0.003], 4)
+    mottled = pick(rng, _SEPAL_COLOURS) * np.exp(rng.normal(0, 0.7, (*blades.shape[:-1], 1)))
+    return Surface(root + blades * diameter, MATTE, mottled)

@@ -3,12 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from transpose_ros.perception.geometry import unit
+
 UP = np.array([0.0, 0.0, 1.0])
-
-
-def unit(vectors: ArrayLike) -> np.ndarray:
-    vectors = np.asarray(vectors, float)
-    return vectors / (np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None] + 1e-20)
 
 
 def frame_along(z: ArrayLike, x_hint: ArrayLike) -> np.ndarray:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial.transform import Rotation, Slerp
 
-from transpose_ros.perception.geometry import turns_between
-from transpose_ros.scenes.grids import unit
+from transpose_ros.perception.geometry import turns_between, unit
 from transpose_ros.scenes.scene import rigid
 
 SWEEP, _WIDE_SWEEP, APPROACH, STANDOFF = 0.15, 0.22, 0.3, 0.2  # metres

@@ -87,6 +87,10 @@ def _mark_ends(rng: np.random.Generator, name: str, texture: np.ndarray) -> np.n
         texture = paint(texture, stalk, (_ALONG - BANANA_STALK + 0.02) * 14)
         return paint(texture, (42, 32, 24), (np.abs(_ALONG - 0.49) - 0.43 + 0.006 * ragged) * 50)
     if name == "apple":
-        texture = paint(texture, _shade_of(rng, (140, 128, 58), (125, 95, 52)), (_ALONG - 0.88 + 0.015 * ragged) * 12)
-        return paint(texture, (48, 38, 26), (0.045 + 0.008 * ragged - _ALONG) * 60)
+        for from_end in (_ALONG, 1 - _ALONG):  # the sun reaches neither hollow, so either may stay pale
+            pale = (rng.uniform(-0.08, 0.28) + 0.03 * ragged - from_end) * rng.uniform(4, 10)
+            texture = paint(texture, _shade_of(rng, (215, 190, 95), (175, 185, 80), (220, 160, 85)), pale)
+        russet = (_ALONG - rng.uniform(0.85, 0.95) + rng.uniform(0.005, 0.03) * ragged) * 12
+        texture = paint(texture, _shade_of(rng, (140, 128, 58), (125, 95, 52), (130, 145, 60)), russet)
+        return paint(texture, (48, 38, 26), (rng.uniform(0.005, 0.045) + 0.008 * ragged - _ALONG) * 60)
     return paint(texture, (110, 92, 42), (rng.uniform(0.01, 0.03) + 0.003 * ragged - _ALONG) * 70)

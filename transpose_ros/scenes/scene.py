@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from transpose_ros.perception.camera import Camera
+from transpose_ros.scenes import grids
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Material:
 
 @dataclass(frozen=True)
 class FruitBody:
-    """The truth about one fruit."""
+    """The truth about one fruit, or about a rigid object whose label is its id."""
 
     label: str
     diameter: float
@@ -35,11 +36,21 @@ class Surface:
     material: Material
     tint: ArrayLike = 1.0  # multiplies the texture in linear light; broadcasts to the grid's shape
     fruit: FruitBody | None = None
+    mesh: tuple[np.ndarray, np.ndarray] | None = None  # triangles and normals, if `grid` is one column of vertices
+
+    @property
+    def triangles(self) -> np.ndarray:
+        return self.mesh[0] if self.mesh else grids.triangles(self.grid.shape)
+
+    @property
+    def normals(self) -> np.ndarray:
+        return self.mesh[1] if self.mesh else grids.normals(self.grid)
 
     def moved(self, rotation: np.ndarray, translation: ArrayLike = 0.0) -> Surface:
         motion = rigid(rotation, translation)
         fruit = self.fruit and replace(self.fruit, pose=motion @ self.fruit.pose)
-        return replace(self, grid=self.grid @ rotation.T + motion[:3, 3], fruit=fruit)
+        mesh = self.mesh and (self.mesh[0], self.mesh[1] @ rotation.T)
+        return replace(self, grid=self.grid @ rotation.T + motion[:3, 3], fruit=fruit, mesh=mesh)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from transpose_ros.perception.camera import Camera
-from transpose_ros.scenes import grids
+from transpose_ros.perception.geometry import unit
 from transpose_ros.scenes.rays import Hits, Tracer
 from transpose_ros.scenes.scene import Scene
 from transpose_ros.scenes.textures import TILE, noise_field
@@ -30,7 +30,7 @@ class Stage:
         self.scene = scene
         surfaces = scene.surfaces
         starts = np.cumsum([0] + [s.grid.size // 3 for s in surfaces])
-        faces = [grids.triangles(s.grid.shape) + start for s, start in zip(surfaces, starts[:-1], strict=True)]
+        faces = [s.triangles + start for s, start in zip(surfaces, starts[:-1], strict=True)]
         self._faces = np.vstack(faces).T.astype(np.intp, order="C")
         self._surface_of_face = np.repeat(np.arange(len(surfaces)), [len(f) for f in faces])
         self._tracer = Tracer(np.vstack([s.grid.reshape(-1, 3) for s in surfaces]), self._faces.T)
@@ -40,7 +40,7 @@ class Stage:
         for surface in surfaces:
             rows, columns = surface.grid.shape[-3:-1]
             values = np.empty((*surface.grid.shape[:-1], 8), np.float32)
-            values[..., :3], values[..., 3:6] = grids.normals(surface.grid), surface.tint
+            values[..., :3], values[..., 3:6] = surface.normals, surface.tint
             values[..., 6] = np.linspace(0, TILE[1] - 1, columns)
             top = list(textures).index(id(surface.material.texture)) * TILE[0]
             values[..., 7] = top + np.linspace(0, TILE[0] - 1, rows)[:, None]
@@ -114,7 +114,7 @@ class Stage:
             if towards_sun:
                 directions = light.sun_direction + 0.6 * light.softness * jitter
             else:
-                directions = normal[sample][:, chosen].T + 0.9 * grids.unit(jitter)
+                directions = normal[sample][:, chosen].T + 0.9 * unit(jitter)
             seen = np.ones(chosen.shape, np.float32)
             seen[chosen] = ~self._tracer.blocked(points[sample][:, chosen].T, directions)
             shares.append(cv2.resize(cv2.GaussianBlur(seen, (0, 0), blur), solid.shape[::-1]))

@@ -31,6 +31,7 @@ def fruit_shape(name: str, rng: np.random.Generator | None = None, rows: int = 4
         grid = np.stack([x * (1 + 0.03 * vary[8]) + 0.08 * vary[9] * z * z, y, z * stretch + lopsided], axis=-1)
         if name == "apple":
             grid[..., :2] *= (1 + 0.04 * vary[10] * np.cos(5 * np.arctan2(y, x)) * (0.5 - z))[..., None]
+            grid[..., 2] += 0.02 * vary[11] * np.cos(5 * np.arctan2(y, x)) * _bell(np.hypot(x, y) - 0.22, 0.1) * (z < 0)
     volume, centroid = volume_and_centroid(grid)
     return (grid - centroid) / np.cbrt(6 * volume / np.pi)
 
@@ -52,7 +53,7 @@ def _bell(x: np.ndarray, width: float) -> np.ndarray:
 def _apple(t: np.ndarray, vary: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     radius = np.sin(t) * (1 - (0.11 + 0.08 * vary[0]) * np.cos(t))
     cavity = (0.36 + 0.08 * vary[1]) * _bell(np.pi - t, 0.36)
-    basin = (0.26 + 0.07 * vary[2]) * _bell(t, 0.32)
+    basin = (0.26 + 0.07 * vary[2]) * _bell(t, 0.32 + 0.1 * max(vary[3], 0))
     return radius, basin - cavity - np.cos(t)
 
 
@@ -79,6 +80,7 @@ def _banana(vary: np.ndarray, rows: int) -> np.ndarray:
     girth = np.interp(t, along, [1e-4, 0.2, 0.3, 0.66, 0.92, 1, 1, 0.93, 0.72, 0.34, 0.25, 0.27, 1e-4])
     # The end rows close flat caps, so they share their neighbours' places on the spine.
     t = (np.clip(t, t[1], t[-2]) - t[1]) / (t[-2] - t[1])
+    t += np.maximum(t - BANANA_STALK, 0) * (1.5 * max(vary[5], 0) ** 2 + 0.4 * min(vary[5], 0))  # some stalks are long
     around = np.linspace(0, 2 * np.pi, rows + 1)
     ridges = 1 + (0.035 + 0.02 * vary[0]) * np.cos(5 * around + vary[1])
     radius = (0.265 + 0.035 * vary[2]) * girth[:, None] * ridges

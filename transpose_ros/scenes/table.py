@@ -37,16 +37,21 @@ def table(rng: np.random.Generator, view: View, varieties: list[Variety], count:
                 break
     if rng.random() < (0.6 if piled else 0.12):
         surfaces += move(props.dish(rng, 1.3 * heap + 0.04), np.eye(3), middle + 0.0005 * UP)
-    for _ in range(rng.integers(0 if count else 2, 7)):
+    return [*surfaces, *clutter(rng, room, int(rng.integers(0 if count else 2, 7))), table_top(rng, view, assets)]
+
+
+def clutter(rng: np.random.Generator, room: Room, count: int) -> list[Surface]:
+    surfaces = []
+    for _ in range(count):
         if rng.random() < 0.5:
             thing = move(props.round_prop(rng), frame_along((*rng.normal(0, 0.4, 2), 1), rng.normal(size=3)))
         else:
-            thing = move(props.tableware(rng), _spin(rng))
-        surfaces += room.drop(thing, _spot(rng, view, 1.1), 0)
-    return [*surfaces, _top(rng, view, assets)]
+            thing = move(props.tableware(rng), spin(rng))
+        surfaces += room.drop(thing, _spot(rng, room.view, 1.1), 0)
+    return surfaces
 
 
-def _spin(rng: np.random.Generator) -> np.ndarray:
+def spin(rng: np.random.Generator) -> np.ndarray:
     return Rotation.from_rotvec([0, 0, rng.uniform(0, 2 * np.pi)]).as_matrix()
 
 
@@ -57,11 +62,11 @@ def _any_way(rng: np.random.Generator) -> np.ndarray:
 def _lying(rng: np.random.Generator, name: str) -> np.ndarray:
     if name == "banana":
         outer_curve = (0, pick(rng, [-1, 1]), rng.normal(0, 0.25)) if rng.random() < 0.7 else (0, *rng.normal(size=2))
-        return _spin(rng) @ frame_along((1, 0, rng.normal(0, 0.08)), outer_curve)
+        return spin(rng) @ frame_along((1, 0, rng.normal(0, 0.08)), outer_curve)
     if name in ("avocado", "lemon") and rng.random() < 0.85:
-        return _spin(rng) @ frame_along((1, 0, rng.normal(0, 0.2)), rng.normal(size=3))
+        return spin(rng) @ frame_along((1, 0, rng.normal(0, 0.2)), rng.normal(size=3))
     if rng.random() < 0.5:
-        return frame_along((*rng.normal(0, 0.2, 2), pick(rng, [1, 1, 1, -1])), rng.normal(size=3))
+        return frame_along((*rng.normal(0, 0.2, 2), pick(rng, [1, -1])), rng.normal(size=3))
     return _any_way(rng)
 
 
@@ -73,11 +78,11 @@ def _spot(rng: np.random.Generator, view: View, reach: float) -> np.ndarray:
     return (eye + ray * (scale if scale < 1.8 else rng.uniform(0.9, 1.8))) * (1, 1, 0)
 
 
-def _top(rng: np.random.Generator, view: View, assets: Assets) -> Surface:
+def table_top(rng: np.random.Generator, view: View, assets: Assets) -> Surface:
     if assets.photos and rng.random() < 0.4:
         texture = textures.crop(rng, read_photo(pick(rng, assets.photos)), textures.TILE)
     else:
         texture = textures.table_top(rng)
     half = max(view.span * rng.uniform(0.65, 1.1), 0.9 * view.distance) + 0.1
     grid = np.array([[(-half, -half, 0), (half, -half, 0)], [(-half, half, 0), (half, half, 0)]])
-    return Surface(grid @ _spin(rng).T, Material(texture, rng.uniform(0, 0.15), 20, rng.uniform(0, 0.06)))
+    return Surface(grid @ spin(rng).T, Material(texture, rng.uniform(0, 0.15), 20, rng.uniform(0, 0.06)))

@@ -3,11 +3,11 @@
 import numpy as np
 
 from transpose_ros.perception.camera import Camera
+from transpose_ros.perception.geometry import unit
 from transpose_ros.scenes import textures
 from transpose_ros.scenes.assets import Assets
 from transpose_ros.scenes.compose import aim
 from transpose_ros.scenes.fruit import Variety
-from transpose_ros.scenes.grids import unit
 from transpose_ros.scenes.orchard import orchard
 from transpose_ros.scenes.peel import peel
 from transpose_ros.scenes.scene import Light, Scene

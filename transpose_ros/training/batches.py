@@ -40,11 +40,16 @@ class Batch(NamedTuple):
     ignored: list[torch.Tensor]
     unboxed: list[int]
 
+    @property
+    def inputs(self) -> tuple:
+        return (self.rgb,)
+
 
 class Mix:
     """Draws training samples. Held-out photos are never drawn."""
 
-    def __init__(self, folders: Folders) -> None:
+    def __init__(self, folders: Folders, size: int = 16, whole_frames: float = 0.0, seed: int = 0) -> None:
+        self.size, self.whole_frames, self.seed = size, whole_frames, seed
         photos = [photo for folder in folders.photos for photo in read_boxed(folder) if not photo.held_out]
         self.renders = [render for folder in folders.renders for render in read_renders(folder)]
         self.boxed = _Pool([photo for photo in photos if len(photo.fruits.box)])
@@ -89,8 +94,9 @@ class Mix:
             (smooth_noise(rng, (height, width), 3, 0.12) * colour.astype(np.float32)).clip(0, 255).astype(np.uint8)
         )
 
-    def batches(self, size: int, whole_frames: float, seed: int, step: int, stream: int) -> Iterator[Batch]:
+    def batches(self, step: int, stream: int, streams: int) -> Iterator[Batch]:
         """Batches from `step` on, each with the pixels of `size` crops. All streams agree on each step's shape."""
+        size, whole_frames, seed = self.size, self.whole_frames, self.seed
         while True:
             shares = 0.75 * (1 - whole_frames), 0.25 * (1 - whole_frames), whole_frames
             width, height = np.random.default_rng([seed, step]).choice([CROP, LARGE_CROP, FRAME], p=shares).tolist()

@@ -1,9 +1,11 @@
 """The training loop. A run lasts a stated time, and its folder holds all that resuming needs."""
 
 import os
+import sys
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from contextlib import redirect_stdout
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,51 +18,37 @@ from lightning.pytorch.loggers import CSVLogger
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
-from transpose_ros.networks.config import CONFIGS
-from transpose_ros.networks.transpose import TransPose
-from transpose_ros.networks.weights import WEIGHTS, load_weights, save_weights
+from transpose_ros.networks.weights import FUSION_WEIGHTS, WEIGHTS, save_weights, weights_file
 from transpose_ros.perception.errors import InputError
-from transpose_ros.perception.species import SPECIES
-from transpose_ros.training.batches import Batch, Folders, Mix
-from transpose_ros.training.loss import Loss
+from transpose_ros.training.courses import Course, Recipe
 
 CHECKPOINT = "last.ckpt"
 _CHECKPOINT_SECONDS = 120
 _WARM_UP_STEPS = 100
 
 
-@dataclass(frozen=True)
-class Recipe:
-    config: str = "fast"
-    minutes: float = 60.0
-    steps: int | None = None  # ends the run instead of `minutes`, and makes it repeatable
-    batch: int = 16  # crops in each process
-    whole_frames: float = 0.08  # share of the steps
-    rate: float = 1.0  # times the configuration's learning rates
-    bf16: bool = False
-    seed: int = 0
-
-
 class Trainee(lightning.LightningModule):
-    def __init__(
-        self, network: TransPose, mix: Mix, recipe: Recipe, history: list[dict], run: Path, timer: Timer
-    ) -> None:
+    def __init__(self, course: Course, recipe: Recipe, run: Path, timer: Timer) -> None:
         super().__init__()
+        network, self.loss, self.data, self.history = course
         self.network = network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-        self.mix, self.recipe, self.history, self.run, self.timer = mix, recipe, history, run, timer
-        self.loss = Loss(network.config)
+        self.recipe, self.run, self.timer = recipe, run, timer
         self.automatic_optimization = False
         self.steps_done, self.images_seen, self.saved_at = 0, 0, time.monotonic()
+        self.skipped = 0.0  # the share of recent steps
         for module in network.modules():
             if isinstance(module, nn.Conv2d) and module.groups > 1:
                 module.forward = partial(_in_float32, module.forward)  # type: ignore[method-assign]
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
-        """Muon for the new layers' matrices, which it trains in far fewer steps, and AdamW for the rest."""
+        """Muon for the new layers' matrices, which it trains in far fewer steps, and AdamW for the rest.
+
+        A trunk that may learn at the full rate counts as new.
+        """
         config = self.network.config
         trunk, others, self.matrices = [], [], []
         for name, weight in self.network.named_parameters():
-            if "trunk" in name:
+            if "trunk" in name and config.trunk_learning_rate < config.learning_rate:
                 trunk.append(weight)
             elif weight.ndim > 1 and min(_flat(weight).shape) >= 32:
                 self.matrices.append((weight, _flat(weight.detach())))
@@ -74,20 +62,24 @@ class Trainee(lightning.LightningModule):
             torch.optim.Muon(flat, rate, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
         ]
 
-    def training_step(self, batch: Batch) -> None:
+    def training_step(self, batch: Any) -> None:
+        # Every process must take the same step, so all go by the first one's clock.
+        progress, due = self.trainer.strategy.broadcast((self._progress(), self._checkpoint_is_due()))
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.recipe.bf16):
-            prediction = self.network(batch.rgb)
-        terms = self.loss(prediction, batch)
+            prediction = self.network(*batch.inputs)
+        terms = self.loss(prediction, batch, progress)
         total = torch.stack(list(terms.values())).sum()
         self.network.zero_grad()
         self.manual_backward(total)
 
-        # Every process must take the same step, so all go by the first one's clock.
-        progress, due = self.trainer.strategy.broadcast((self._progress(), self._checkpoint_is_due()))
         self.steps_done += 1
         self.images_seen += len(batch.rgb) * self.trainer.world_size
-        if nn.utils.clip_grad_norm_(self.network.parameters(), 5.0).isfinite():
+        sound = bool(nn.utils.clip_grad_norm_(self.network.parameters(), 5.0).isfinite())
+        if sound:
             self._step(min(self.steps_done / _WARM_UP_STEPS, 1) * min(1.0, 0.01 + (1 - progress) / 0.7))
+        self.skipped += (1 - sound - self.skipped) / _WARM_UP_STEPS
+        if self.skipped > 0.5:
+            raise InputError("most steps now have no finite gradient: resume with a lower --rate, or without --bf16")
         self.log_dict({"loss": total, "done": progress, "images": float(self.images_seen)}, prog_bar=True)
         self.log_dict(terms)
         self.trainer.should_stop = progress >= 1
@@ -120,49 +112,49 @@ class Trainee(lightning.LightningModule):
                     "steps": self.steps_done,
                     "images": self.images_seen,
                 }
-                save_weights(self.network, [*self.history, record | {"data": self.mix.counts}], self.run / WEIGHTS)
+                save_weights(self.network, [*self.history, record | {"data": self.data.counts}], self.run)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["ours"] = self.steps_done, self.images_seen, self.history, self.recipe.config
+        checkpoint["ours"] = self.steps_done, self.images_seen, self.history, self._design
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.steps_done, self.images_seen, self.history, config = checkpoint["ours"]
-        if config != self.recipe.config:
-            raise InputError(f"{self.run} is a run of --config {config}, not {self.recipe.config}")
+        self.steps_done, self.images_seen, self.history, design = checkpoint["ours"]
+        if design != self._design:
+            raise InputError(f"{self.run} is a run of --config {design}, not {self._design}")
+
+    @property
+    def _design(self) -> str:
+        return " --without ".join([self.recipe.config, *sorted(self.recipe.without)])
 
 
 class _Stream(IterableDataset):
     def __init__(self, trainee: Trainee) -> None:
         self.trainee = trainee
 
-    def __iter__(self) -> Iterator[Batch]:
-        recipe, worker = self.trainee.recipe, get_worker_info()
-        stream = self.trainee.global_rank * 1000 + (worker.id if worker else 0)
-        return self.trainee.mix.batches(recipe.batch, recipe.whole_frames, recipe.seed, self.trainee.steps_done, stream)
+    def __iter__(self) -> Iterator[Any]:
+        trainee, worker = self.trainee, get_worker_info()
+        number, count = (worker.id, worker.num_workers) if worker else (0, 1)
+        return trainee.data.batches(
+            trainee.steps_done, trainee.global_rank * count + number, trainee.trainer.world_size * count
+        )
 
 
-def train(
-    run: Path, folders: Folders, recipe: Recipe, start: Path | None = None, processes: int = 1, workers: int = 0
-) -> None:
-    """Train into the folder `run`, or resume the run that is there. `start` is a model or run to take weights from."""
-    if recipe.config not in CONFIGS:
-        raise InputError(f"unknown configuration '{recipe.config}': choose from {', '.join(CONFIGS)}")
-    checkpoint = run / CHECKPOINT if (run / CHECKPOINT).exists() else None
-    if not checkpoint and (run / WEIGHTS).exists():
+def resumes(run: Path) -> bool:
+    """Whether a run is already in this folder."""
+    if not (run / CHECKPOINT).exists() and any((run / name).exists() for name in (WEIGHTS, FUSION_WEIGHTS)):
         raise InputError(f"{run} holds weights and no checkpoint: train into a new folder, with --start {run}")
-    mix = Mix(folders)
-    torch.manual_seed(recipe.seed)
-    if start:
-        network, history = load_weights(start)
-        if network.config != CONFIGS[recipe.config]:
-            raise InputError(f"{start} does not hold a '{recipe.config}' network: give its --config")
-    else:
-        network, history = TransPose(CONFIGS[recipe.config], len(SPECIES), pretrained=not checkpoint), []
+    return (run / CHECKPOINT).exists()
 
+
+def train(run: Path, course: Course, recipe: Recipe, processes: int = 1, workers: int = 0) -> bool:
+    """Train into the folder `run`, or resume the run that is there. Returns whether this is the first process."""
+    checkpoint = run / CHECKPOINT if resumes(run) else None
+    if any((run / name).exists() for name in {WEIGHTS, FUSION_WEIGHTS} - {weights_file(course.network)}):
+        raise InputError(f"{run} is a run of the other network: train into a new folder")
     torch.set_num_threads(max((os.cpu_count() or 1) // processes - workers, 1))
     cv2.setNumThreads(0)
     timer = Timer()
-    trainee = Trainee(network, mix, recipe, history, run, timer)
+    trainee = Trainee(course, recipe, run, timer)
     trainer = lightning.Trainer(
         devices=processes,
         max_epochs=-1,
@@ -173,7 +165,9 @@ def train(
         enable_model_summary=False,
     )
     loader = DataLoader(_Stream(trainee), batch_size=None, num_workers=workers)
-    trainer.fit(trainee, loader, ckpt_path=checkpoint, weights_only=True)
+    with redirect_stdout(sys.stderr):  # the progress bar is no result
+        trainer.fit(trainee, loader, ckpt_path=checkpoint, weights_only=True)
+    return trainer.is_global_zero
 
 
 def _flat(weight: Tensor) -> Tensor:

@@ -24,7 +24,7 @@ class Loss(nn.Module):
         self.no_object_weight = config.no_object_weight
         self.pose = PoseLoss()
 
-    def forward(self, prediction: Prediction, batch: Batch) -> dict[str, Tensor]:
+    def forward(self, prediction: Prediction, batch: Batch, progress: float = 0.0) -> dict[str, Tensor]:
         """Named terms, to be summed."""
         size = prediction.depth.new_tensor(batch.rgb.shape[2:0:-1])
         terms = depth_loss(prediction.depth, batch.depth)

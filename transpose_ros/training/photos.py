@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from transpose_ros.perception.boxes import areas, middles, shared_areas, sides
+from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.images import images_in, read_rgb
 from transpose_ros.perception.species import SPECIES
@@ -34,6 +35,12 @@ class Photo:
     def sample(self) -> Sample:
         rgb = read_rgb(self.path)
         return Sample(rgb, _with_sizes(self.fruits, *rgb.shape[1::-1]), self.crowds, unboxed=self.unboxed)
+
+
+def usual_camera(rgb: np.ndarray) -> Camera:
+    """For a photo whose lens is unknown."""
+    height, width = rgb.shape[:2]
+    return Camera(max(width, height), max(width, height), (width - 1) / 2, (height - 1) / 2, width, height)
 
 
 def size_of_outline(label: int, diameter_by_area: float) -> float:

@@ -1,9 +1,11 @@
 """Rendered scenes in BOP's format, as `transpose render` writes them: pose, depth and hidden parts."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -15,6 +17,10 @@ from transpose_ros.perception.images import read_image, read_rgb
 from transpose_ros.perception.refinement import DEPTH_STRIDE
 from transpose_ros.perception.species import SPECIES
 from transpose_ros.training.sample import Sample, Targets
+
+LEAST_VISIBLE = 0.1  # of an object that counts, as in the BOP benchmark
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -85,18 +91,23 @@ class Render:
 
 
 def read_renders(folder: Path) -> list[Render]:
-    renders = []
+    return read_scenes(folder, _frame)
+
+
+def read_scenes(folder: Path, read: Callable[[Path, int, dict, list[dict], list[dict]], Item]) -> list[Item]:
+    """Call `read` with the scene, number, camera, poses and visibilities of each frame in BOP's format."""
+    frames = []
     for scene in sorted(path.parent for path in folder.rglob("scene_gt_info.json")):
         try:
             cameras, poses, infos = (
                 json.loads((scene / f"scene_{name}.json").read_bytes()) for name in ("camera", "gt", "gt_info")
             )
-            renders += [_frame(scene, int(key), cameras[key], poses[key], infos[key]) for key in poses]
+            frames += [read(scene, int(key), cameras[key], poses[key], infos[key]) for key in poses]
         except (OSError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{scene}: not a scene as `transpose render` writes it: {error!r}") from error
-    if not renders:
+    if not frames:
         raise InputError(f"{folder}: holds no rendered scene; make some with `transpose render`")
-    return renders
+    return frames
 
 
 def _frame(scene: Path, index: int, camera: dict, poses: list[dict], infos: list[dict]) -> Render:

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from transpose_ros.evaluation.trials.takes import CAMERA, Take
 from transpose_ros.perception.fruit import Fruit
-from transpose_ros.scenes.grids import unit
+from transpose_ros.perception.geometry import unit
 from transpose_ros.scenes.scene import rigid
 
 

@@ -5,8 +5,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import chi2
 
+from transpose_ros.evaluation.poses import IN_95
 from transpose_ros.evaluation.trials.faults import Faults, with_faults
 from transpose_ros.evaluation.trials.takes import Take
 from transpose_ros.perception.fruit import Fruit
@@ -15,7 +15,6 @@ from transpose_ros.perception.tracking.tracker import FruitTracker
 
 GRIPPER = 0.015  # the miss, in metres, that it forgives
 _ANY_SIZE = 0.7  # the log of the range may be this far off in a report of the right fruit
-_IN_95 = chi2.ppf(0.95, 3)
 
 
 class Outcome(NamedTuple):
@@ -39,7 +38,7 @@ def replay(take: Take, sightings: list[list[Fruit]], faults: Faults, rng: np.ran
         ready_errors += [np.linalg.norm(centres - each.position, axis=1).min() for each in fruits if each.ready]
         for truth, fruit in _pairs(fruits, centres, take.diameters, take.move.at(time)[:3, 3], ids).items():
             miss = fruit.position - centres[truth]
-            covered.append(miss @ np.linalg.solve(fruit.covariance[:3, :3], miss) < _IN_95)
+            covered.append(miss @ np.linalg.solve(fruit.covariance[:3, :3], miss) < IN_95)
             ready_covered += covered[-1:] * fruit.ready
             ids[truth].append(fruit.id)
             if truth == take.target:

@@ -10,6 +10,7 @@ from transpose_ros.evaluation.trials.outcomes import Outcome, replay
 from transpose_ros.evaluation.trials.takes import CAMERA, Plan, Take, of_photo, of_tree
 from transpose_ros.perception.estimator import PoseEstimator
 from transpose_ros.perception.fruit import Fruit
+from transpose_ros.perception.rota import Rota
 from transpose_ros.perception.tracking.settings import Settings
 from transpose_ros.scenes import moves
 from transpose_ros.training.photos import Photo
@@ -63,7 +64,8 @@ def jobs(picks: int, photos: list[Photo]) -> list[Job]:
 def film(job: Job, model: str | None) -> tuple[Take, list[list[Fruit]]]:
     plan = SERIES[job.series].plan
     take, images = of_photo(job.seed, plan, job.photo) if job.photo else of_tree(job.seed, plan)
-    return take, [_estimator(model).estimate(rgb, CAMERA) for rgb in images]
+    rota = Rota()
+    return take, [_estimator(model).estimate(rgb, CAMERA, rota=rota) for rgb in images]
 
 
 def replays(job: Job, filmed: tuple[Take, list[list[Fruit]]]) -> dict[str, Outcome]:

@@ -8,11 +8,11 @@ import numpy as np
 
 from transpose_ros.perception.boxes import areas, middles, sides
 from transpose_ros.perception.camera import Camera
+from transpose_ros.perception.geometry import unit
 from transpose_ros.perception.images import read_rgb
 from transpose_ros.perception.species import SPECIES
 from transpose_ros.scenes.assets import Assets
 from transpose_ros.scenes.frames import photograph
-from transpose_ros.scenes.grids import unit
 from transpose_ros.scenes.moves import Move
 from transpose_ros.scenes.scene import rigid
 from transpose_ros.scenes.sensor import Sensor

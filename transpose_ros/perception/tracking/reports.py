@@ -1,9 +1,9 @@
 """Tracks as the fruit that users get."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from transpose_ros.perception.fruit import Fruit
+from transpose_ros.perception.geometry import quaternions
 from transpose_ros.perception.tracking.beliefs import CREEP, sway_variance, turn_variance
 from transpose_ros.perception.tracking.crop import MEASURED
 from transpose_ros.perception.tracking.readiness import CONFIRMED, FRESH, holdups
@@ -40,20 +40,19 @@ def report(tracks: np.ndarray, poses: Poses | None, time: float, settings: Setti
     if not len(tracks):
         return []
     sources: list[Fruit] = tracks["fruit"].tolist()
-    covariances = np.array([fruit.covariance for fruit in sources])
-    orientations = np.array([fruit.orientation for fruit in sources])
+    covariances = np.zeros((len(tracks), 6, 6))
+    covariances[:, 3:, 3:] = tracks["axis"]["covariance"]
+    orientations = quaternions(tracks["axis"]["rotation"])
     measured = tracks["measured"][:, :3, :3]
     if poses is None:
         covariances[:, :3, :3] = tracks["covariance"][:, :3, :3]
     else:
         variances = sway_variance(settings) + (_LOPSIDED * tracks["diameter"]) ** 2
         unforeseen = (variances + (CREEP * (time - tracks["placed"])) ** 2)[:, None, None] * np.eye(3)
-        widening, turns = np.maximum(tracks["misfit"], 1)[:, None, None], tracks["turn"]
+        widening = np.maximum(tracks["misfit"], 1)[:, None, None]
         measured = widening * (measured + unforeseen)
         covariances[:, :3, :3] = widening * (tracks["covariance"][:, :3, :3] + unforeseen)
-        covariances[:, 3:, 3:] = turns @ covariances[:, 3:, 3:] @ turns.swapaxes(1, 2)
         covariances[:, 3:, 3:] += turn_variance(settings) * np.eye(3)
-        orientations = (Rotation.from_quat(tracks["quaternion"]) * Rotation.from_quat(orientations)).as_quat()
 
     positions = tracks["position"].copy()
     shapes = np.array([fruit.size for fruit in sources]) / [[fruit.diameter] for fruit in sources]

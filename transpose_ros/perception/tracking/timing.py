@@ -7,9 +7,10 @@ camera starts or stops within the offset.
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
+
+from transpose_ros.perception.geometry import quaternions
 
 _STEP = 0.02
 _GRID = _STEP * np.arange(-12, 21)  # seconds by which a stamp is late
@@ -32,7 +33,6 @@ class Poses(NamedTuple):
     places: np.ndarray  # (guesses, 3)
     weights: np.ndarray
     rotation: np.ndarray  # this and the rest, under the likeliest guess
-    quaternion: np.ndarray
     place: np.ndarray
 
 
@@ -43,7 +43,7 @@ class Timing:
         self.weights = self.weights_with(0.0)
 
     def add(self, time: float, pose: np.ndarray) -> None:
-        quaternion = Rotation.from_rotvec(cv2.Rodrigues(pose[:3, :3])[0][:, 0]).as_quat()  # from_matrix is far slower
+        (quaternion,) = quaternions(pose[None, :3, :3])
         if len(self._history):
             quaternion *= np.copysign(1, quaternion @ self._history[-1, 4:])
             self._evidence *= np.exp((self._history[-1, 0] - time) / _MEMORY)
@@ -62,7 +62,7 @@ class Timing:
         share = (wanted - times[before]) / np.maximum(times[after] - times[before], 1e-9)
         poses = values[before] + share[:, None] * (values[after] - values[before])
         rotations, best = Rotation.from_quat(poses[:, 3:]).as_matrix(), self.weights.argmax()
-        return Poses(rotations, poses[:, :3], self.weights, rotations[best], poses[best, 3:], poses[best, :3])
+        return Poses(rotations, poses[:, :3], self.weights, rotations[best], poses[best, :3])
 
     def weights_with(self, evidence: np.ndarray | float) -> np.ndarray:
         logs = _LOG_PRIOR + self._evidence + evidence

@@ -9,6 +9,8 @@ import numpy as np
 
 from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.fruit import Fruit
+from transpose_ros.perception.rota import Rota
+from transpose_ros.perception.tracking.axes import fuse
 from transpose_ros.perception.tracking.crop import MEASURED, Crop
 from transpose_ros.perception.tracking.estimates import Estimates, from_one_view
 from transpose_ros.perception.tracking.matching import match
@@ -40,6 +42,7 @@ class FruitTracker:
     def reset(self) -> None:
         """Forget the fruit, the stamps' offset and the learnt sizes. Ids are never used again."""
         self._tracks, self._triangulation, self._crop = Tracks(self._ids), Triangulation(), Crop()
+        self.rota = Rota()  # for `PoseEstimator.estimate`
         self._likely: dict[str, float] = {}
         self._time, self._stamp, self._posed = 0.0, np.nan, False
 
@@ -85,6 +88,8 @@ class FruitTracker:
                 self._place(tracks, slice(None), from_one_view(fruits, views, priors, self._sized(tracks)))
             else:
                 self._triangulate(tracks, rows, views, priors, poses)
+            loose = tracks["carried"] | ~tracks["sure"] | (poses is None)
+            fuse(tracks["axis"], views, poses and poses.rotation, loose)
             self._learn_sizes(tracks)
             table[rows] = tracks
         live = table[self._tracks.live]

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from transpose_ros.perception.fruit import Fruit
+from transpose_ros.perception.tracking.axes import AXIS
 from transpose_ros.perception.tracking.beliefs import CREEP
 from transpose_ros.perception.tracking.matching import Expected
 from transpose_ros.perception.tracking.readiness import CONFIRMED, FRESH
@@ -35,7 +36,7 @@ TRACK = np.dtype(
         ("visible", float),
         ("sure", bool),
         ("turn", float, (3, 3)),  # the camera at the last view
-        ("quaternion", float, 4),
+        ("axis", AXIS),
         ("viewpoint", float, 3),
         ("held", float, 3),  # the view, when it last changed noticeably
         ("held_turn", float, (3, 3)),
@@ -139,7 +140,7 @@ def note_camera(tracks: np.ndarray, poses: Poses) -> np.ndarray:
 
     Returns how far in metres each has come since its view last changed.
     """
-    tracks["turn"], tracks["quaternion"], tracks["viewpoint"] = poses.rotation, poses.quaternion, poses.place
+    tracks["turn"], tracks["viewpoint"] = poses.rotation, poses.place
     changed = (tracks["sightings"] == 1) | (_change(tracks["reach"], tracks["held"]) > 1)
     for held, now in (("held", "reach"), ("held_turn", "turn"), ("held_viewpoint", "viewpoint")):
         tracks[held][changed] = tracks[now][changed]

@@ -1,0 +1,56 @@
+"""Fills a model folder from a run. The network that the run lacks comes from another model, with its calibration."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from transpose_ros.evaluation.calibration import calibrate_first_look, calibrate_second_look, held_out_figures
+from transpose_ros.evaluation.card import card
+from transpose_ros.networks.export import export_fusion_graph, export_graph
+from transpose_ros.networks.staging import CARD
+from transpose_ros.networks.weights import FUSION_WEIGHTS, WEIGHTS, load_fusion_weights, load_weights, save_weights
+from transpose_ros.perception.errors import InputError
+from transpose_ros.perception.model import FUSION_GRAPH, GRAPH, Manifest
+from transpose_ros.perception.species import SPECIES
+from transpose_ros.training.photos import Photo
+from transpose_ros.training.renders import Render
+
+
+def assemble(folder: Path, run: Path, base: Path, photos: list[Photo], renders: list[Render], credits: str) -> None:
+    new_first, new_second = (run / WEIGHTS).exists(), (run / FUSION_WEIGHTS).exists()
+    if not (new_first or new_second):
+        raise InputError(f"{run} holds neither {WEIGHTS} nor {FUSION_WEIGHTS}: give the folder of a run or a model")
+    photos = [photo for photo in photos if photo.held_out]
+    credited = {"credits": credits} if credits else {}
+
+    first, history = load_weights(run if new_first else base)
+    networks: dict[str, tuple[str | None, list[dict]]] = {"TransPose": (first.config.trunk, history)}
+    if new_first:
+        history[-1] |= credited
+        save_weights(first, history, folder)
+        export_graph(first, folder / GRAPH)
+        manifest = calibrate_first_look(folder, photos, renders)
+    else:
+        _copy(base, folder, WEIGHTS, GRAPH)
+        manifest = Manifest.read(base)
+
+    if new_second or (base / FUSION_WEIGHTS).exists():
+        second, history = load_fusion_weights(run if new_second else base)
+        if second.classes != len(SPECIES) or "renders" not in history[-1]["data"]:
+            raise InputError(f"{run} was trained on rigid objects, and a model folder is for fruit")
+        networks["FusionNet"] = second.config.trunk if second.config.pretrained else None, history
+        if new_second:
+            history[-1] |= {} if new_first else credited
+            save_weights(second, history, folder)
+            export_fusion_graph(second, folder / FUSION_GRAPH)
+            manifest = calibrate_second_look(folder, manifest, photos, renders)
+        else:
+            _copy(base, folder, FUSION_WEIGHTS, FUSION_GRAPH)
+            manifest = replace(manifest, second_look=Manifest.read(base).second_look)
+    manifest.write(folder)
+    (folder / CARD).write_text(card(manifest, networks, held_out_figures(folder, photos)), "utf-8")
+
+
+def _copy(source: Path, folder: Path, *names: str) -> None:
+    for name in names:
+        shutil.copyfile(source / name, folder / name)

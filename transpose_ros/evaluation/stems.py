@@ -1,0 +1,91 @@
+"""How well the stem's direction is found: in space on renders, and in the image on real photos."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+from scipy.stats import chi2
+
+from transpose_ros.perception.boxes import overlaps
+from transpose_ros.perception.camera import Camera
+from transpose_ros.perception.estimator import PoseEstimator
+from transpose_ros.perception.fruit import Fruit, stem_place
+from transpose_ros.perception.geometry import angles_between
+from transpose_ros.perception.images import read_rgb
+from transpose_ros.perception.species import SPECIES
+from transpose_ros.training.photos import usual_camera
+from transpose_ros.training.renders import Render
+from transpose_ros.training.stems import Stem
+
+_LEAST_IOU = 0.5
+_ON_THE_END = 0.3  # diameters; what a pixel shows is the fruit's end if it is no nearer than this
+
+
+def an_end_shows(render: Render, truth: int, camera: Camera, depth: np.ndarray) -> bool:
+    """Whether the stem or the calyx is on the camera's side of the fruit, in the image and behind nothing."""
+    position, symmetric = render.positions[truth], SPECIES[render.labels[truth]].symmetric
+    offsets = stem_place(render.extents[truth], symmetric) * [(1, 1, 1), (1, 1, -1)] @ render.rotations[truth].T
+    for end in position + 0.95 * offsets[(offsets @ position < 0) | (not symmetric)]:
+        column, row = camera.project(end)[0].round().astype(int)
+        inside = 0 <= row < camera.height and 0 <= column < camera.width
+        if inside and not depth[row, column] < end[2] - _ON_THE_END * render.diameters[truth]:
+            return True
+    return False
+
+
+def in_95(fruit: Fruit, true_rotation: np.ndarray, symmetric: bool) -> bool:
+    """Whether the true orientation is in the fruit's 95% region. A symmetric fruit's roll does not count."""
+    rotation, covariance = Rotation.from_quat(fruit.orientation).as_matrix(), fruit.covariance[3:, 3:]
+    if symmetric:
+        angle = angles_between(rotation[None, :, 2], true_rotation[None, :, 2])[0]
+        return bool(angle**2 / (rotation[:, 0] @ covariance @ rotation[:, 0]) <= chi2.ppf(0.95, 2))
+    turn = Rotation.from_matrix(true_rotation @ rotation.T).as_rotvec()
+    return bool(turn @ np.linalg.solve(covariance, turn) <= chi2.ppf(0.95, 3))
+
+
+def measure_photos(estimator: PoseEstimator, stems: Iterable[Stem]) -> dict[str, float | None]:
+    """Median degrees in the image, beside those of always answering "up". A fruit that is not found counts as 180."""
+    errors, turned, known, up = [], [], [], []
+    for stem in stems:
+        rgb, box, truth = read_rgb(stem.photo.path), stem.photo.fruits.box[0], stem.direction
+        fruit = _fruit_in(estimator, rgb, box)
+        errors.append(_degrees(_direction(fruit, rgb, stem.sign), truth) if fruit else 180.0)
+        up.append(_degrees(np.array([0, -1]), truth))
+        known += errors[-1:] * bool(fruit and fruit.stem is not None)
+        extents = SPECIES[stem.photo.fruits.label[0]].extents
+        if fruit and extents[2] > 1.2 * extents[0]:
+            other = np.rot90(rgb)
+            again = _fruit_in(
+                estimator, other, np.array([box[1], rgb.shape[1] - box[2], box[3], rgb.shape[1] - box[0]])
+            )
+            if again:
+                x, y, z = Rotation.from_quat(fruit.orientation).as_matrix()[:, 2]
+                turned.append(_degrees(Rotation.from_quat(again.orientation).as_matrix()[:, 2], np.array([y, -x, z])))
+    return {
+        "fruit": len(errors),
+        "stem_degrees": float(np.median(errors)),
+        "up_degrees": float(np.median(up)),
+        "over_90_degrees": float(np.mean(np.greater(errors, 90))),
+        "with_stem_point": len(known) / len(errors),
+        "of_those_over_45_degrees": float(np.mean(np.greater(known, 45))) if known else None,
+        "long_fruit_turned": len(turned),
+        "turned_degrees": float(np.median(turned)) if turned else None,
+        "turned_within_15": float(np.mean(np.less(turned, 15))) if turned else None,
+    }
+
+
+def _fruit_in(estimator: PoseEstimator, rgb: np.ndarray, box: np.ndarray) -> Fruit | None:
+    fruits = estimator.estimate(rgb, usual_camera(rgb))
+    iou = overlaps(np.reshape([fruit.box for fruit in fruits], (-1, 4)), box[None])[:, 0]
+    return fruits[iou.argmax()] if iou.max(initial=0) >= _LEAST_IOU else None
+
+
+def _direction(fruit: Fruit, rgb: np.ndarray, sign: int) -> np.ndarray:
+    """As `Stem.direction`, for the end that was labelled."""
+    offset = stem_place(fruit.size, fruit.observation.bend is None) * (1, 1, sign)
+    end = fruit.position + Rotation.from_quat(fruit.orientation).apply(offset)
+    return sign * (usual_camera(rgb).project(end)[0] + 0.5 - np.reshape(fruit.box, (2, 2)).mean(axis=0))
+
+
+def _degrees(a: np.ndarray, b: np.ndarray) -> float:
+    return float(np.degrees(angles_between(*(np.pad(each, (0, 3 - len(each)))[None] for each in (a, b)))[0]))

@@ -1,0 +1,1 @@
+"""FusionNet and its solver: the second look, at one crop."""

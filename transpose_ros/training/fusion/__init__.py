@@ -1,0 +1,1 @@
+"""What FusionNet learns from, and its losses."""
