@@ -35,7 +35,7 @@ def render(
     from transpose_ros.scenes.dataset import Series, render_dataset
 
     if (objects and not models) or (clip and models):
-        raise InputError("--objects needs --models, and --clip is only for fruit")
+        raise InputError("--object needs --models, and --clip is only for fruit")
     series = Series(
         out,
         seed,

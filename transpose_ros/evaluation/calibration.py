@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import logit
 from scipy.stats import chi
 
-from transpose_ros.evaluation.detection import judged, photo_curve
+from transpose_ros.evaluation.detection import LEAST_IOU, judged, photo_curve
 from transpose_ros.evaluation.poses import found_fruit
 from transpose_ros.perception.boxes import overlaps
 from transpose_ros.perception.errors import InputError
@@ -119,7 +119,7 @@ def _verdicts(first: PoseEstimator, second: PoseEstimator, photos: list[Photo]) 
         seen: Sightings = first.look(rgb, camera)[0]
         hits, counts = judged(seen, photo)
         if len(photo.fruits.box):  # beside the boxes there may be unboxed fruit, and a poor box is no wrong class
-            on_fruit = overlaps(seen.boxes, photo.fruits.box) > 0.5
+            on_fruit = overlaps(seen.boxes, photo.fruits.box) > LEAST_IOU
             counts &= hits | (on_fruit & (seen.labels[:, None] != photo.fruits.label)).any(axis=1)
         if (counts := counts & can_be_cropped(seen)).any():
             seen = seen.select(counts)

@@ -12,7 +12,7 @@ from transpose_ros.perception.sightings import Sightings
 from transpose_ros.training.photos import Photo, usual_camera
 
 _SMALLEST_SIDE = 16  # pixels; smaller fruit are out of an arm's reach
-_LEAST_IOU = 0.5
+LEAST_IOU = 0.5
 _F1_SLACK = 0.02
 
 
@@ -21,7 +21,7 @@ def match(seen: Sightings, labels: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     iou = overlaps(seen.boxes, boxes) * (seen.labels[:, None] == labels)
     found = np.full(len(iou), -1)
     for index in np.argsort(-seen.scores.max(axis=1)):
-        if iou[index].max(initial=0) >= _LEAST_IOU:
+        if iou[index].max(initial=0) >= LEAST_IOU:
             found[index] = iou[index].argmax()
             iou[:, found[index]] = 0
     return found

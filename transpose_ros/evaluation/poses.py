@@ -7,10 +7,9 @@ from functools import cache
 import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
-from scipy.stats import chi2
 
 from transpose_ros.evaluation.detection import is_large, match
-from transpose_ros.evaluation.stems import an_end_shows, in_95
+from transpose_ros.evaluation.stems import IN_95, an_end_shows, in_95
 from transpose_ros.perception.boxes import sides
 from transpose_ros.perception.estimator import PoseEstimator
 from transpose_ros.perception.fruit import Fruit
@@ -24,7 +23,6 @@ from transpose_ros.training.renders import LEAST_VISIBLE, Render
 
 _NEAR = 48  # pixels across: an apple at a metre, through a usual lens
 _AUC_LIMIT = 0.1  # metres
-IN_95 = chi2.ppf(0.95, 3)
 _model_points = cache(lambda label: typical_points(SPECIES[label].name, 500))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from scipy.stats import chi2
 
+from transpose_ros.evaluation.detection import LEAST_IOU
 from transpose_ros.perception.boxes import overlaps
 from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.estimator import PoseEstimator
@@ -17,7 +18,7 @@ from transpose_ros.training.photos import usual_camera
 from transpose_ros.training.renders import Render
 from transpose_ros.training.stems import Stem
 
-_LEAST_IOU = 0.5
+_IN_95_2D, IN_95 = chi2.ppf(0.95, (2, 3))  # squared spreads
 _ON_THE_END = 0.3  # diameters; what a pixel shows is the fruit's end if it is no nearer than this
 
 
@@ -38,9 +39,9 @@ def in_95(fruit: Fruit, true_rotation: np.ndarray, symmetric: bool) -> bool:
     rotation, covariance = Rotation.from_quat(fruit.orientation).as_matrix(), fruit.covariance[3:, 3:]
     if symmetric:
         angle = angles_between(rotation[None, :, 2], true_rotation[None, :, 2])[0]
-        return bool(angle**2 / (rotation[:, 0] @ covariance @ rotation[:, 0]) <= chi2.ppf(0.95, 2))
+        return bool(angle**2 / (rotation[:, 0] @ covariance @ rotation[:, 0]) <= _IN_95_2D)
     turn = Rotation.from_matrix(true_rotation @ rotation.T).as_rotvec()
-    return bool(turn @ np.linalg.solve(covariance, turn) <= chi2.ppf(0.95, 3))
+    return bool(turn @ np.linalg.solve(covariance, turn) <= IN_95)
 
 
 def measure_photos(estimator: PoseEstimator, stems: Iterable[Stem]) -> dict[str, float | None]:
@@ -77,7 +78,7 @@ def measure_photos(estimator: PoseEstimator, stems: Iterable[Stem]) -> dict[str,
 def _fruit_in(estimator: PoseEstimator, rgb: np.ndarray, box: np.ndarray) -> Fruit | None:
     fruits = estimator.estimate(rgb, usual_camera(rgb))
     iou = overlaps(np.reshape([fruit.box for fruit in fruits], (-1, 4)), box[None])[:, 0]
-    return fruits[iou.argmax()] if iou.max(initial=0) >= _LEAST_IOU else None
+    return fruits[iou.argmax()] if iou.max(initial=0) >= LEAST_IOU else None
 
 
 def _direction(fruit: Fruit, rgb: np.ndarray, sign: int) -> np.ndarray:

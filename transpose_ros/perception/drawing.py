@@ -46,7 +46,7 @@ def annotate(rgb: np.ndarray, fruits: list[Fruit], camera: Camera, camera_pose: 
         for tip, end, axis_colour in zip(tips, ends, _AXIS_COLOURS, strict=True):
             if tip[2] > 0:
                 cv2.line(picture, centre, end, axis_colour, 2 * line, cv2.LINE_AA)
-        if fruit.stem is not None and (stem := (fruit.stem - pose[:3, 3]) @ pose[:3, :3])[2] > 0:
+        if (point := fruit.stem) is not None and (stem := (point - pose[:3, 3]) @ pose[:3, :3])[2] > 0:
             cv2.circle(picture, _pixels(camera, stem)[0], 4 * line, _STEM, line, cv2.LINE_AA)
         lines = [f"{fruit.label} {fruit.score:.2f} {np.linalg.norm(position):.2f} m"]
         if fruit.id is not None:

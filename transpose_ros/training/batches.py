@@ -33,6 +33,25 @@ class Folders:
     unboxed: list[Path] = field(default_factory=list)
 
 
+class Stock:
+    """What the folders hold for either network to learn from. Held-out photos are left out."""
+
+    def __init__(self, folders: Folders) -> None:
+        photos = [photo for folder in folders.photos for photo in read_boxed(folder) if not photo.held_out]
+        self.renders = [render for folder in folders.renders for render in read_renders(folder)]
+        self.boxed = [photo for photo in photos if len(photo.fruits.box)]
+        self.empty = [photo for photo in photos if not len(photo.fruits.box) + len(photo.crowds)]
+        self.unboxed = [photo for folder in folders.unboxed for photo in read_unboxed(folder) if not photo.held_out]
+        self.cutouts = Cutouts(folders.cutouts)
+        self.counts = {
+            "renders": len(self.renders),
+            "boxed photos": len(self.boxed),
+            "photos without fruit": len(self.empty),
+            "class-only photos": len(self.unboxed),
+            "cut-outs": sum(map(len, self.cutouts.images.values())),
+        }
+
+
 class Batch(NamedTuple):
     rgb: torch.Tensor  # (B, H, W, 3) uint8
     depth: torch.Tensor  # (B, H / 4, W / 4, 2), as in Sample
@@ -50,24 +69,12 @@ class Mix:
 
     def __init__(self, folders: Folders, size: int = 16, whole_frames: float = 0.0, seed: int = 0) -> None:
         self.size, self.whole_frames, self.seed = size, whole_frames, seed
-        photos = [photo for folder in folders.photos for photo in read_boxed(folder) if not photo.held_out]
-        self.renders = [render for folder in folders.renders for render in read_renders(folder)]
-        self.boxed = _Pool([photo for photo in photos if len(photo.fruits.box)])
-        self.empty = _Pool([photo for photo in photos if not len(photo.fruits.box) + len(photo.crowds)])
-        self.unboxed = _Pool(
-            [photo for folder in folders.unboxed for photo in read_unboxed(folder) if not photo.held_out]
-        )
-        self.cutouts = Cutouts(folders.cutouts)
+        stock = Stock(folders)
+        self.renders, self.cutouts, self.counts = stock.renders, stock.cutouts, stock.counts
+        self.boxed, self.empty, self.unboxed = _Pool(stock.boxed), _Pool(stock.empty), _Pool(stock.unboxed)
         sources = self.renders, self.boxed.photos, self.cutouts.images, self.empty.photos, self.unboxed.photos
         if not any(sources[:3]):
             raise InputError("there is no fruit to train on: give --renders, --photos with boxes, or --cutouts")
-        self.counts = {
-            "renders": len(self.renders),
-            "boxed photos": len(self.boxed.photos),
-            "photos without fruit": len(self.empty.photos),
-            "class-only photos": len(self.unboxed.photos),
-            "cut-outs": sum(map(len, self.cutouts.images.values())),
-        }
         shares = np.array([share * bool(source) for share, source in zip(SHARES.values(), sources, strict=True)])
         self.shares = shares / shares.sum()
 
@@ -142,10 +149,11 @@ def _depth_from_sizes(sample: Sample) -> np.ndarray:
     return np.dstack([log_depth, on_fruit])
 
 
-def collated(samples: list[Sample]) -> Batch:
-    def tensor(array: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(array.astype(np.float32) if array.dtype == float else array)
+def tensor(array: np.ndarray) -> torch.Tensor:
+    return torch.from_numpy(array.astype(np.float32) if array.dtype == float else array)
 
+
+def collated(samples: list[Sample]) -> Batch:
     return Batch(
         rgb=tensor(np.stack([sample.rgb for sample in samples])),
         depth=tensor(np.array([sample.depth for sample in samples])),

@@ -43,8 +43,7 @@ class Render:
         return read_rgb(self.scene / "rgb" / f"{self.index:06}.jpg")
 
     def camera(self, rgb: np.ndarray) -> Camera:
-        (fx, _, cx), (_, fy, cy), _ = self.matrix
-        return Camera(fx, fy, cx, cy, rgb.shape[1], rgb.shape[0])
+        return pinhole(self.matrix, rgb)
 
     def depth(self) -> np.ndarray:
         """z in metres; NaN where it is unknown."""
@@ -88,6 +87,12 @@ class Render:
             log_z[mask] += np.log(SPECIES[label].diameter / diameter)
             on_fruit[mask] = 1
         return np.dstack([log_z, on_fruit]).astype(np.float16)
+
+
+def pinhole(matrix: np.ndarray, rgb: np.ndarray) -> Camera:
+    """The camera that BOP's `cam_K` (3, 3) gives for this image."""
+    (fx, _, cx), (_, fy, cy), _ = matrix
+    return Camera(fx, fy, cx, cy, rgb.shape[1], rgb.shape[0])
 
 
 def read_renders(folder: Path) -> list[Render]:

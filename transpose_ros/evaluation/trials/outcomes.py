@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transpose_ros.evaluation.poses import IN_95
+from transpose_ros.evaluation.stems import IN_95
 from transpose_ros.evaluation.trials.faults import Faults, with_faults
 from transpose_ros.evaluation.trials.takes import Take
 from transpose_ros.perception.fruit import Fruit

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, Protocol
 
 import cv2
 import numpy as np
-import torch
 
 from transpose_ros.networks.fusion.config import FusionConfig
 from transpose_ros.networks.fusion.fusionnet import cell_places
@@ -15,6 +14,7 @@ from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.geometry import ray_frames, unit
 from transpose_ros.scenes.chance import log_uniform
 from transpose_ros.training.augment import relit
+from transpose_ros.training.batches import tensor
 from transpose_ros.training.fusion.sources import Pool
 from transpose_ros.training.fusion.subjects import Subject
 
@@ -110,5 +110,4 @@ def cropped(subject: Subject, frame: np.ndarray, span: float, side: int, places:
 
 
 def collated(samples: list[CropBatch]) -> CropBatch:
-    columns = (np.array(column) for column in zip(*samples, strict=True))
-    return CropBatch(*(torch.from_numpy(each.astype(np.float32) if each.dtype == float else each) for each in columns))
+    return CropBatch(*(tensor(np.array(column)) for column in zip(*samples, strict=True)))

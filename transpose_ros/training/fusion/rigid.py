@@ -6,14 +6,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.errors import InputError
-from transpose_ros.perception.geometry import unit
 from transpose_ros.perception.images import SUFFIXES, read_image, read_rgb
 from transpose_ros.scenes.meshes import RigidObject
 from transpose_ros.training.fusion.sources import Pool
 from transpose_ros.training.fusion.subjects import Subject
-from transpose_ros.training.renders import LEAST_VISIBLE, read_scenes
+from transpose_ros.training.renders import LEAST_VISIBLE, pinhole, read_scenes
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +32,7 @@ class Instance:
         """Framed by its true box, which the paper takes as given."""
         paths = [self.scene / "rgb" / f"{self.frame:06}{suffix}" for suffix in SUFFIXES]
         rgb = read_rgb(next(filter(Path.is_file, paths), paths[0]))
-        (fx, _, cx), (_, fy, cy), _ = self.matrix
-        camera, thing = Camera(fx, fy, cx, cy, rgb.shape[1], rgb.shape[0]), self.thing
+        camera, thing = pinhole(self.matrix, rgb), self.thing
         outline = camera.project(thing.hull @ self.rotation.T + self.position).astype(np.float32)
         rim = camera.rays(cv2.convexHull(outline))
         position = self.position / thing.diameter
@@ -49,7 +46,7 @@ class Instance:
             outline = subject.camera.project(subject.rim).round().astype(np.int32)
             shown = cv2.fillConvexPoly(np.zeros(subject.rgb.shape[:2], np.uint8), outline, (1,))
         rows, columns = shown.nonzero()
-        rays = unit(subject.camera.rays(np.column_stack([columns, rows])))
+        rays = subject.camera.rays(np.column_stack([columns, rows]))
         relief = np.full(shown.shape, np.nan, np.float16)
         if len(rays):
             hits = self.thing.tracer.first_hits(-self.position @ self.rotation, rays @ self.rotation)

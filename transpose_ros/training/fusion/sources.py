@@ -15,11 +15,9 @@ from transpose_ros.perception.geometry import ray_frames, unit
 from transpose_ros.perception.images import read_rgb
 from transpose_ros.perception.species import SPECIES
 from transpose_ros.training.augment import reframed
-from transpose_ros.training.batches import Folders
-from transpose_ros.training.cutouts import Cutouts
+from transpose_ros.training.batches import Folders, Stock
 from transpose_ros.training.fusion.subjects import Subject
-from transpose_ros.training.photos import Photo, read_boxed, read_unboxed, size_of_outline, usual_camera
-from transpose_ros.training.renders import read_renders
+from transpose_ros.training.photos import Photo, size_of_outline, usual_camera
 from transpose_ros.training.sample import Sample
 from transpose_ros.training.stems import SUNK, Stem, read_stems
 
@@ -37,25 +35,13 @@ class Pool(NamedTuple):
     weights: np.ndarray
 
 
-class FruitSources:
+class FruitSources(Stock):
     """Renders, boxed photos, stems, pasted cut-outs, and what the detector takes for fruit in photos without any."""
 
     def __init__(self, folders: Folders, stems: list[Path], detector: Path | None) -> None:
-        photos = [photo for folder in folders.photos for photo in read_boxed(folder) if not photo.held_out]
-        self.renders = [render for folder in folders.renders for render in read_renders(folder)]
-        self.boxed = [photo for photo in photos if len(photo.fruits.box)]
-        self.empty = [photo for photo in photos if not len(photo.fruits.box) + len(photo.crowds)]
-        self.unboxed = [photo for folder in folders.unboxed for photo in read_unboxed(folder) if not photo.held_out]
+        super().__init__(folders)
         self.stems = [stem for table in stems for stem in read_stems(table, folders.photos) if not stem.photo.held_out]
-        self.cutouts, self.detector = Cutouts(folders.cutouts), detector
-        self.counts = {
-            "renders": len(self.renders),
-            "boxed photos": len(self.boxed),
-            "photos without fruit": len(self.empty),
-            "class-only photos": len(self.unboxed),
-            "cut-outs": sum(map(len, self.cutouts.images.values())),
-            "stems": len(self.stems),
-        }
+        self.counts["stems"], self.detector = len(self.stems), detector
 
     def pools(self, shard: slice) -> list[Pool]:
         """Each process takes a shard, so that together they keep each subject in memory once."""
@@ -85,6 +71,8 @@ class FruitSources:
         ]
 
     def _found(self, photos: list[Photo], min_score: float) -> list[tuple[Callable[[], Subject], float, int]]:
+        if not photos:
+            return []
         found: list[tuple[Callable[[], Subject], float, int]] = []
         estimator = PoseEstimator(self.detector, "cpu", min_score, threads=1, crops=0)
         for photo in photos:
