@@ -39,6 +39,7 @@ def test_every_output_agrees_with_the_library(start, expect, image, info, rgb, c
     clear, *drawn = markers.markers
     assert clear.action == Marker.DELETEALL
     assert len({(marker.ns, marker.id) for marker in markers.markers}) == len(markers.markers)
+    assert len(markers.markers) == 1 + 3 * len(fruits) + sum(fruit.stem is not None for fruit in fruits)
     assert all(marker.color.a > 0 and marker.header == poses.header for marker in drawn)
     bodies = [marker for marker in drawn if marker.ns == "body"]
 
