@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,9 +10,11 @@ import cv2
 import numpy as np
 import yaml
 
-from transpose_ros.perception.errors import InputError
+from transpose_ros.perception.errors import InputError, check_number
 
 COEFFICIENT_COUNTS = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
+FOV_DEGREES = (5, 120)  # less is likely radians, and more is no pinhole
+_STATED_FOV_SPREAD = 0.1  # makers round their figures, often quote the diagonal, and crop for video
 _STEPS = np.array([(-1, 0), (1, 0), (0, -1), (0, 1)])[:, None]
 _UNTIL_EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-6)
 
@@ -28,6 +31,7 @@ class Camera:
     height: int
     distortion: tuple[float, ...] = ()
     distortion_model: str = "plumb_bob"
+    focal_spread: float = 0.0  # the standard deviation of a guessed focal length, as a share of it
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "distortion", tuple(map(float, self.distortion)) if any(self.distortion) else ())
@@ -42,6 +46,17 @@ class Camera:
                 f"cannot use distortion model '{self.distortion_model}' with {len(self.distortion)} coefficients; "
                 f"the known models and counts are {COEFFICIENT_COUNTS}"
             )
+        check_number("focal_spread", self.focal_spread, 0, 1)
+
+    @classmethod
+    def from_fov(cls, degrees: float, width: int, height: int) -> Camera:
+        """A guess for a camera without a calibration, from its field of view across the image's longer side."""
+        check_number("the field of view, in degrees,", degrees, *FOV_DEGREES)
+        half = math.radians(degrees) / 2
+        focal = max(width, height) / 2 / math.tan(half)
+        # A wide lens lies somewhere between a pinhole and a fisheye, whose focal lengths differ by this ratio.
+        spread = max(_STATED_FOV_SPREAD, math.log(math.tan(half) / half) / 2)
+        return cls(focal, focal, (width - 1) / 2, (height - 1) / 2, width, height, focal_spread=spread)
 
     @classmethod
     def from_yaml(cls, path: str | Path) -> Camera:
