@@ -12,7 +12,7 @@ from transpose_ros.perception.model import Manifest, SpreadScales
 from transpose_ros.perception.placement import place
 from transpose_ros.perception.refinement import DepthMap, Translation
 from transpose_ros.perception.runtime import Outputs
-from transpose_ros.perception.sightings import sight
+from transpose_ros.perception.sightings import candidates, sight
 
 CAMERA = Camera(600, 600, 319.5, 239.5, 640, 480)
 MANIFEST = Manifest(spread_scales=SpreadScales(1, 1, 1))
@@ -38,7 +38,7 @@ def depth_channels(z=SKIN, spread=0.02):
 def fruits(*changes, depth=None, camera=CAMERA, zoom=1.0, manifest=MANIFEST, **options):
     columns = {name: np.array([(APPLE | each)[name] for each in changes], np.float32) for name in APPLE}
     outputs, zoom = Outputs(**columns, depth=depth_channels() if depth is None else depth), np.full(2, zoom)
-    seen = sight(outputs, zoom, camera, 0.3, MANIFEST.spread_scales)
+    seen = sight(candidates(outputs, 0.3)[0], zoom, camera, MANIFEST.spread_scales)
     return place(seen, DepthMap(outputs.depth, zoom, camera), manifest, **options)
 
 

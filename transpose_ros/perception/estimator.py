@@ -1,12 +1,11 @@
 """One image in, each fruit's pose out."""
 
-from numbers import Real
 from pathlib import Path
 
 import numpy as np
 
 from transpose_ros.perception.camera import Camera
-from transpose_ros.perception.errors import InputError, ModelError
+from transpose_ros.perception.errors import InputError, ModelError, check_number
 from transpose_ros.perception.fruit import Fruit
 from transpose_ros.perception.letterbox import letterbox
 from transpose_ros.perception.model import FUSION_GRAPH, GRAPH, Manifest, shipped_model
@@ -15,7 +14,7 @@ from transpose_ros.perception.refinement import DepthMap
 from transpose_ros.perception.rota import Rota
 from transpose_ros.perception.runtime import CropOutputs, Runtime
 from transpose_ros.perception.second_look import SecondLook, sharpened
-from transpose_ros.perception.sightings import Sightings, sight, without_stems
+from transpose_ros.perception.sightings import Sightings, candidates, sight, without_stems
 
 CROPS, MOST_CROPS = 4, 100
 WORTH_A_LOOK = 0.5  # of the model's threshold: a second look can raise such a score past it
@@ -30,6 +29,8 @@ class PoseEstimator:
         min_score: the least score that gives a pose; the model's own threshold by default.
         threads: CPU threads for the networks; by default one for each core, up to 4.
         crops: how many fruit of each image get FusionNet's second look. Time grows with each four; 0 turns it off.
+
+    `unsound` counts the fruit and second looks dropped so far because a network gave NaN, a zero rotation or the like.
     """
 
     def __init__(
@@ -40,8 +41,8 @@ class PoseEstimator:
         threads: int | None = None,
         crops: int = CROPS,
     ) -> None:
-        if min_score is not None and not (isinstance(min_score, Real) and 0 <= min_score <= 1):
-            raise InputError(f"min_score must be a number from 0 to 1, not {min_score!r}")
+        if min_score is not None:
+            check_number("min_score", min_score, 0, 1)
         if not (isinstance(crops, int) and 0 <= crops <= MOST_CROPS):
             raise InputError(f"crops must be a whole number from 0 to {MOST_CROPS}, not {crops!r}")
         folder = shipped_model() if model is None else Path(model).expanduser()
@@ -50,6 +51,7 @@ class PoseEstimator:
         self._runtime = Runtime(folder / GRAPH, device, threads)
         self.device, self.device_note = self._runtime.device, self._runtime.note
         self.crops, self.second_look, species = crops, None, self.manifest.species
+        self.unsound = 0
         self._taught = np.array([each.taught for each in species])
         classes = [(self._runtime.scores, len(species))]
         if crops and self.manifest.second_look:
@@ -82,11 +84,14 @@ class PoseEstimator:
         canvas, zoom = letterbox(rgb, self._runtime.shape[2], self._runtime.shape[1])
         outputs, threshold = self._runtime.run(canvas[None]), self.manifest.min_score
         least = min(self.min_score, WORTH_A_LOOK * threshold) if self.second_look else self.min_score
-        seen = sight(outputs, zoom, camera, least, self.manifest.spread_scales)
+        outputs, dropped = candidates(outputs, least)
+        self.unsound += dropped
+        seen = sight(outputs, zoom, camera, self.manifest.spread_scales)
         if self.second_look:
             rota = rota or Rota()
             rows = rota.choose(seen, self._diameters, threshold, self.crops)
             found = self.second_look.at(seen.select(rows), rgb, camera) if len(rows) else None
+            self.unsound += int(found.broken.sum()) if found else 0
             seen = rota.apply(seen, rows, found)
             seen = (sharpened(seen, rows, found) if found else seen).select(seen.scores.max(axis=1) >= self.min_score)
         return without_stems(seen, self._taught[seen.labels]), DepthMap(outputs.depth, zoom, camera)

@@ -14,6 +14,7 @@ from transpose_ros.perception.species import SPECIES
 
 DEPTH_STRIDE = 4
 SKIN_TO_CENTRE = 0.42  # from the median of the sampled skin, as a share of the fruit's thickness
+_WILDEST = 200.0  # of a log; a cell past it, or with a NaN, tells no depth and is on no fruit
 _SENSOR_SPREAD = 0.015  # of a depth camera, as a share of the range
 # Set on renders with exact depth, in diameters: how far the skin is from the centre, how sure that is, and its scatter.
 _READ_SKIN_TO_CENTRE, _ROUND_SPREAD, _PER_FLATNESS, _PER_HIDDEN, _CURVATURE = 0.455, 0.02, 0.45, 0.8, 0.05
@@ -52,7 +53,10 @@ class DepthMap:
 
     def at(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For pixels (..., 2): z in metres, its mean absolute error as a share, and the chance of being on a fruit."""
-        log_depth, log_spread, logit = pick(self.channels, pixels * self.zoom / DEPTH_STRIDE).astype(float)
+        cells = pick(self.channels, pixels * self.zoom / DEPTH_STRIDE).astype(float)
+        if not (sound := np.abs(cells) < _WILDEST).all():
+            cells[:, ~sound.all(axis=0)] = [[np.nan], [np.nan], [-np.inf]]
+        log_depth, log_spread, logit = cells
         return np.exp(log_depth) * self.camera.focal * np.sqrt(self.zoom.prod()), np.exp(log_spread), expit(logit)
 
 

@@ -11,10 +11,11 @@ from transpose_ros.perception.crops import WIDEST_SPAN, crop, homography, spans_
 from transpose_ros.perception.geometry import ray_frames, unit
 from transpose_ros.perception.model import LookScales
 from transpose_ros.perception.runtime import CropOutputs, Runtime
-from transpose_ros.perception.sightings import Sightings, turn_spreads
+from transpose_ros.perception.sightings import Sightings, turn_spreads, usable
 
 _UNIFORM_LINE_VARIANCE = (np.pi - 2) / 2  # about each of two axes, for a line that could be any
 _ANOTHER_FRUIT = 0.45, np.log(1.45)  # a look that moves the centre by so many sizes, or the size so much, has failed
+_CERTAIN = 50.0  # log odds
 _STEEPEST = 0.3  # the cosine from the optical axis, past which a crop could reach behind the camera
 _ROLLS = np.array([[[c, -s, 0], [s, c, 0], [0, 0, 1]] for c, s in ((1, 0), (-1, 0), (0, 1), (0, -1))], float)
 
@@ -25,6 +26,7 @@ class Findings(NamedTuple):
     shifts: np.ndarray  # (N, 3), of the bearing, in half-angles
     growths: np.ndarray  # the logs of the half-angles' factors
     evidence: np.ndarray  # (N, classes): the logs of the factors of each class's odds against "no fruit"
+    broken: np.ndarray  # whether the network gave numbers that no fruit has
     sound: np.ndarray  # whether the rest can be used
     bearing_spreads: np.ndarray
     half_angle_spreads: np.ndarray
@@ -74,9 +76,10 @@ def findings(
     """Crop i is of sighting i modulo their number."""
     count = len(seen.bearings)
     owned = np.arange(len(spans)) % count == np.arange(count)[:, None]
-    broken = ~np.isfinite(np.column_stack([each.reshape(len(spans), -1) for each in outputs])).all(axis=1)
-    if broken.any():
-        outputs = CropOutputs(*(np.where(np.isfinite(each), each, 1) for each in outputs))
+    lengths = np.abs(outputs.rotations).max(axis=1)
+    broken = ~usable([each.reshape(len(spans), -1) for each in outputs], (outputs.sizes, outputs.spreads, lengths))
+    if broken.any():  # harmless numbers, as even a weight of zero would pass a NaN on to other fruit
+        outputs = CropOutputs(*(np.where(broken, 1.0, each.T).T for each in outputs))
     mean = owned / owned.sum(axis=1, keepdims=True)
 
     rays = np.einsum("nij,nj->ni", frames[..., :2], outputs.centres * spans[:, None]) + frames[..., 2]
@@ -92,8 +95,8 @@ def findings(
     shifts *= (sound / (1 + (bearing_spreads / seen.bearing_spreads) ** 2))[:, None]
     growths *= sound / (1 + (half_angle_spreads / seen.half_angle_spreads) ** 2)
 
-    rotations = frames @ outputs.rotations
-    ends, (of_line, of_bend) = rotations[..., 2], outputs.concentrations.T
+    bends, _, ends = unit((frames @ outputs.rotations).transpose(2, 0, 1))
+    of_line, of_bend = outputs.concentrations.T
     weights = mean * (1 + of_line**2)
     values, vectors = np.linalg.eigh(np.einsum("nk,ki,kj->nij", weights, ends, ends))
     axes, discord = vectors[..., 2], (1 - values[:, 2] / weights.sum(axis=1)).clip(0) / 2
@@ -106,14 +109,15 @@ def findings(
     return Findings(
         shifts=shifts,
         growths=growths,
-        evidence=intact[:, None] * evidence,
+        evidence=intact[:, None] * evidence.clip(-_CERTAIN, _CERTAIN),
+        broken=~intact,
         sound=sound,
         bearing_spreads=np.minimum(bearing_spreads, seen.bearing_spreads),
         half_angle_spreads=np.minimum(half_angle_spreads, seen.half_angle_spreads),
         axes=axes * np.where(log_odds < 0, -1, 1)[:, None],
         axis_spreads=np.sqrt((scales.axis * turn_spreads(mean @ of_line, _UNIFORM_LINE_VARIANCE)) ** 2 + discord),
         flips=expit(-np.abs(log_odds)),
-        bends=unit(mean * (1 + of_bend**2) @ rotations[..., 0]),
+        bends=unit(mean * (1 + of_bend**2) @ bends),
         bend_spreads=scales.axis * turn_spreads(mean @ of_bend),
     )
 
@@ -129,7 +133,7 @@ def corrected(seen: Sightings, shifts: np.ndarray, growths: np.ndarray, evidence
 
 def sharpened(seen: Sightings, rows: np.ndarray, found: Findings) -> Sightings:
     """With the spreads and directions that were found for these rows. A failed look leaves TransPose's."""
-    columns = {name: getattr(seen, name).copy() for name in Findings._fields[4:]}
+    columns = {name: getattr(seen, name).copy() for name in Findings._fields[5:]}
     for name, column in columns.items():
         column[rows[found.sound]] = getattr(found, name)[found.sound]
     return seen._replace(**columns)

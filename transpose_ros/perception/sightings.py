@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -15,6 +16,7 @@ from transpose_ros.perception.orientation import IMAGE_UP
 from transpose_ros.perception.runtime import Outputs
 
 _SAME_FRUIT_IOU = 0.6
+_VAST = 1e6
 _AT_THE_EDGE = 0.03  # diameters
 _BY_BOXES = 0.06  # diameters: the least spread of a taught fruit's centre and size
 _UNIFORM_AXIS_VARIANCE = (np.pi**2 - 4) / 4  # about each of two axes, for a direction that could be any
@@ -47,17 +49,29 @@ class Sightings(NamedTuple):
         return Sightings(*(column[index] for column in self))
 
 
-def sight(outputs: Outputs, zoom: np.ndarray, camera: Camera, min_score: float, scales: SpreadScales) -> Sightings:
-    """The queries that hold a fruit, one for each. `zoom` takes the image's pixels to the network's."""
-    table = np.column_stack(outputs[:-1])
+def candidates(outputs: Outputs, min_score: float) -> tuple[Outputs, int]:
+    """The queries that may hold a fruit, and how many more were dropped for numbers that no fruit has."""
+    rows = np.flatnonzero(~(outputs.scores.max(axis=1) < min_score))  # a NaN may hide a fruit
+    found = _among(outputs, rows)
+    lengths = np.abs([found.axes, found.bends]).max(axis=2).T
+    sound = usable(found[:-1], (found.sizes, found.spreads, found.stretches, lengths))
+    sound &= (np.abs(np.column_stack([found.scores, found.visible]) - 0.5) < 0.501).all(axis=1)
+    return (found, 0) if sound.all() else (_among(found, sound), int((~sound).sum()))
+
+
+def usable(columns: Sequence[np.ndarray], positive: Sequence[np.ndarray]) -> np.ndarray:
+    """Which rows of a network's outputs are neither NaN nor vast, and clear of zero where they must be `positive`."""
+    return (np.abs(np.column_stack(columns)) < _VAST).all(axis=1) & (np.column_stack(positive) > 1 / _VAST).all(axis=1)
+
+
+def sight(outputs: Outputs, zoom: np.ndarray, camera: Camera, scales: SpreadScales) -> Sightings:
+    """One of the `candidates` for each fruit. `zoom` takes the image's pixels to the network's."""
     boxes = (outputs.boxes / np.tile(zoom, 2)).clip(0, (camera.width, camera.height) * 2)
-    scores = outputs.scores.max(axis=1)
-    sound = np.isfinite(table).all(axis=1) & (outputs.sizes > 0) & (sides(boxes) * zoom >= 2).all(axis=1)
-    sound &= (np.linalg.norm([outputs.axes, outputs.bends], axis=2) > 0.5).all(axis=0)
-    keep = np.flatnonzero(sound & (scores >= min_score))
+    keep = np.flatnonzero((sides(boxes) * zoom >= 2).all(axis=1))
     rectangles = np.hstack([boxes[keep, :2], sides(boxes[keep])]).tolist()
-    keep = keep[np.array(cv2.dnn.NMSBoxes(rectangles, scores[keep].tolist(), 0, _SAME_FRUIT_IOU), int).ravel()]
-    kept = Outputs._make([*(column[keep].astype(float) for column in outputs[:-1]), None])
+    scores = outputs.scores[keep].max(axis=1).tolist()
+    keep = keep[np.array(cv2.dnn.NMSBoxes(rectangles, scores, 0, _SAME_FRUIT_IOU), int).ravel()]
+    kept = _among(outputs, keep)
 
     centres = kept.centres / zoom - 0.5
     bearings = camera.rays(centres)
@@ -104,6 +118,10 @@ def without_stems(seen: Sightings, taught: np.ndarray) -> Sightings:
 def turn_spreads(concentrations: np.ndarray, widest_variance: float = _UNIFORM_AXIS_VARIANCE) -> np.ndarray:
     """A density that falls as exp(-k * angle) has a variance of 3 / k^2 about each axis, until it fills the sphere."""
     return 1 / np.sqrt(concentrations**2 / 3 + 1 / widest_variance)
+
+
+def _among(outputs: Outputs, rows: np.ndarray) -> Outputs:
+    return Outputs._make([*(column[rows].astype(float) for column in outputs[:-1]), outputs.depth])
 
 
 def _turned(frames: np.ndarray, vectors: np.ndarray) -> np.ndarray:
