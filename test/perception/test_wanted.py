@@ -19,7 +19,7 @@ def shares(left, right, leaf=False):
     channels = np.full((3, 20, 20), 9.0)
     channels[2, :, 10:] *= -1 if leaf else 1
     depth = DepthMap(channels, np.ones(2), Camera(80, 80, 40, 40, 80, 80))
-    return dict(zip(COLOURS, colour_shares(rgb, np.array([[0.0, 0, 79, 80]]), depth)[0], strict=True))
+    return dict(zip(COLOURS, colour_shares(rgb, depth.skins(np.array([[0.0, 0, 79, 80]])))[0], strict=True))
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,8 @@ That camera has a frame (3, 3), whose columns are its axes in the optical frame,
 view at a distance of 1. Places in a crop run from -0.5 to 0.5.
 """
 
+import math
+
 import cv2
 import numpy as np
 
@@ -36,13 +38,13 @@ def homography(camera: Camera, frame: np.ndarray, span: float) -> np.ndarray:
 def crop(rgb: np.ndarray, to_pixels: np.ndarray, side: int) -> np.ndarray:
     """`side` pixels square, and grey past the image's edge."""
     marks = cv2.perspectiveTransform(_MARKS[None], to_pixels)[0]
-    middle = marks.mean(axis=0)
     warp = to_pixels @ np.array([[1, 0, (1 - side) / 2], [0, 1, (1 - side) / 2], [0, 0, side]])
-    zoom = np.sqrt(cv2.contourArea(marks)) / (2 * _MARK * side)
+    zoom = math.sqrt(cv2.contourArea(marks)) / (2 * _MARK * side)
     if zoom > _ALIASING:
-        reach, size = _CORNERS * np.abs(marks - middle).max(), np.array(rgb.shape[1::-1])
-        x, y = (middle - reach).clip(0, size - 1).astype(int)
-        right, bottom = (middle + reach).clip((x + 1, y + 1), size).astype(int)
+        middle, size = marks.sum(axis=0) / len(marks), np.array(rgb.shape[1::-1])
+        reach = _CORNERS * np.abs(marks - middle).max()
+        first = np.minimum(np.maximum(middle - reach, 0), size - 1).astype(int)
+        (x, y), (right, bottom) = first, np.minimum(np.maximum(middle + reach, first + 1), size).astype(int)
         rgb, warp = rgb[y:bottom, x:right], np.array([[1, 0, -x], [0, 1, -y], [0, 0, 1]]) @ warp
     while zoom > _ALIASING and min(rgb.shape[:2]) >= 2:
         height, width = rgb.shape[0] // 2, rgb.shape[1] // 2

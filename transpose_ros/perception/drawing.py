@@ -1,11 +1,13 @@
 """Fruit drawn on the image that they were found in."""
 
+import math
+
 import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.fruit import Fruit, readiness
+from transpose_ros.perception.geometry import matrices, norms
 
 _COLOURS = {
     "apple": (255, 80, 80),
@@ -34,29 +36,39 @@ def annotate(rgb: np.ndarray, fruits: list[Fruit], camera: Camera, camera_pose: 
     camera = camera.resized(width, height)
     scale = max(height, width, 480) / 640
     line = max(round(scale), 1)
-    for fruit in reversed(fruits):  # the nearest ends up on top
-        if fruit.unseen_for:
-            continue
+    fruits = [fruit for fruit in reversed(fruits) if not fruit.unseen_for]  # the nearest ends up on top
+    points = (_landmarks(fruits) - pose[:3, 3]) @ pose[:3, :3]
+    for fruit, distance, (centre, *tips, stem) in zip(
+        fruits, norms(points[:, 0]), _pixels(camera, points), strict=True
+    ):
         x0, y0, x1, y1 = map(round, fruit.box)
         paint = _READY if fruit.ready else colour(fruit.label)
         cv2.rectangle(picture, (x0, y0), (x1, y1), paint, line * (1 + fruit.ready))
-        position = (fruit.position - pose[:3, 3]) @ pose[:3, :3]
-        tips = position + Rotation.from_quat(fruit.orientation).as_matrix().T @ pose[:3, :3] * fruit.size[:, None] / 2
-        centre, *ends = _pixels(camera, np.vstack([position, tips]))
-        for tip, end, axis_colour in zip(tips, ends, _AXIS_COLOURS, strict=True):
-            if tip[2] > 0:
-                cv2.line(picture, centre, end, axis_colour, 2 * line, cv2.LINE_AA)
-        if (point := fruit.stem) is not None and (stem := (point - pose[:3, 3]) @ pose[:3, :3])[2] > 0:
-            cv2.circle(picture, _pixels(camera, stem)[0], 4 * line, _STEM, line, cv2.LINE_AA)
-        lines = [f"{fruit.label} {fruit.score:.2f} {np.linalg.norm(position):.2f} m"]
+        for tip, axis_colour in zip(tips, _AXIS_COLOURS, strict=True):
+            if centre and tip:
+                cv2.line(picture, centre, tip, axis_colour, 2 * line, cv2.LINE_AA)
+        if stem:
+            cv2.circle(picture, stem, 4 * line, _STEM, line, cv2.LINE_AA)
+        lines = [f"{fruit.label} {fruit.score:.2f} {distance:.2f} m"]
         if fruit.id is not None:
             lines.append(f"#{fruit.id} {readiness(fruit)}")
         _caption(picture, lines, x0, y0, paint, scale)
     return picture
 
 
-def _pixels(camera: Camera, points: np.ndarray) -> list[list[int]]:
-    return camera.project(points).clip(-1e5, 1e5).round().astype(int).tolist()
+def _landmarks(fruits: list[Fruit]) -> np.ndarray:
+    """Points (N, 5, 3): the centre, the tips of the three axes, and the stem or NaN."""
+    rows = [(each.position, each.size, (np.nan,) * 3 if (stem := each.stem) is None else stem) for each in fruits]
+    centres, sizes, stems = np.reshape(rows, (-1, 3, 1, 3)).swapaxes(0, 1)
+    arms = matrices(np.reshape([fruit.orientation for fruit in fruits], (-1, 4))) * sizes / 2
+    return np.concatenate([centres, centres + arms.swapaxes(1, 2), stems], axis=1)
+
+
+def _pixels(camera: Camera, points: np.ndarray) -> list[list[list[int]]]:
+    """Of points (N, K, 3). That of a point behind the camera is empty."""
+    ahead, pixels = points[..., 2] > 0, np.full((*points.shape[:2], 2), np.nan)
+    pixels[ahead] = camera.project(points[ahead]).clip(-1e5, 1e5)
+    return [[[] if math.isnan(x + y) else [round(x), round(y)] for x, y in each] for each in pixels.tolist()]
 
 
 def _caption(picture: np.ndarray, lines: list[str], x: int, y: int, paint: tuple[int, int, int], scale: float) -> None:

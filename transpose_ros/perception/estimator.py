@@ -64,22 +64,29 @@ class PoseEstimator:
         self._diameters = np.where(self._taught, np.inf, [each.diameter for each in species])
 
     def estimate(
-        self, rgb: np.ndarray, camera: Camera, depth: np.ndarray | None = None, rota: Rota | None = None
+        self,
+        rgb: np.ndarray,
+        camera: Camera,
+        depth: np.ndarray | None = None,
+        rota: Rota | None = None,
+        oriented: bool = True,
     ) -> list[Fruit]:
         """The fruit in a uint8 HxWx3 image, nearest first, in the camera's optical frame.
 
         `depth` is an optional float HxW image of z in metres, aligned to `rgb`. Zero, NaN and infinity are holes.
-        In a stream of images, a tracker's `rota` lets all fruit get their second look in turn.
+        In a stream of images, a tracker's `rota` lets all fruit get their second look in turn. The tracker works
+        out its own orientations, so for it `oriented=False` saves time and leaves them NaN.
         """
         seen, depth_map = self.look(rgb, camera, rota)
         if depth is not None and not (_is_array(depth, "f") and depth.shape == rgb.shape[:2]):
             raise InputError(f"depth must be floats in metres with the shape {rgb.shape[:2]}, not {_describe(depth)}")
-        return place(seen, depth_map, self.manifest, depth, rgb=rgb)
+        return place(seen, depth_map, self.manifest, depth, rgb=rgb, oriented=oriented)
 
     def look(self, rgb: np.ndarray, camera: Camera, rota: Rota | None = None) -> tuple[Sightings, DepthMap]:
         """The first half of `estimate`: what the networks see, before any size is assumed."""
         if not (_is_array(rgb, "u") and rgb.itemsize == 1 and rgb.ndim == 3 and rgb.shape[2] == 3 and rgb.size):
             raise InputError(f"the image must be a uint8 array of height x width x 3 (RGB), not {_describe(rgb)}")
+        rgb = np.ascontiguousarray(rgb)  # or OpenCV would copy it for each crop
         camera = camera.resized(rgb.shape[1], rgb.shape[0])
         canvas, zoom = letterbox(rgb, self._runtime.shape[2], self._runtime.shape[1])
         outputs, threshold = self._runtime.run(canvas[None]), self.manifest.min_score

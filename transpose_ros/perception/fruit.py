@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+
+from transpose_ros.perception.geometry import cross_matrices, matrices
 
 _KNOWN_STEM = 0.5  # the axis's widest spread that gives a stem's point; a 5% chance of the wrong end exceeds it
 _UNEVEN = 0.12  # of the way to the stem: no two fruit carry it at quite the same place
@@ -50,8 +51,8 @@ class Fruit:
     @property
     def stem(self) -> np.ndarray | None:
         """Where the stem leaves the fruit, or the tip of a banana's stalk. None unless its direction is well known."""
-        rotation = Rotation.from_quat(self.orientation).as_matrix()
-        if np.trace(rotation[:, :2].T @ self.covariance[3:, 3:] @ rotation[:, :2]) / 2 > _KNOWN_STEM**2:
+        rotation = matrices(np.asarray(self.orientation))
+        if np.vdot(rotation[:, :2], self.covariance[3:, 3:] @ rotation[:, :2]) / 2 > _KNOWN_STEM**2:
             return None
         return self.position + rotation @ stem_place(self.size, self.observation.bend is None)
 
@@ -67,7 +68,7 @@ def at_stems(fruits: list[Fruit]) -> list[Fruit]:
     for fruit in fruits:
         if (stem := fruit.stem) is not None:
             arm, lever = stem - fruit.position, np.eye(6)
-            lever[:3, 3:] = np.cross(arm, np.eye(3))
+            lever[:3, 3:] = -cross_matrices(arm)
             covariance = lever @ fruit.covariance @ lever.T
             covariance[:3, :3] += _UNEVEN**2 * (arm @ arm) * np.eye(3)
             moved.append(replace(fruit, position=stem, covariance=covariance, size=np.zeros(3)))

@@ -1,15 +1,62 @@
 """Between a fruit in space and what a camera sees of it. Training targets and inference both go through here."""
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from transpose_ros.perception.camera import Camera
 
+EYE = np.eye(3)
+_CROSS = np.cross(EYE[:, None], EYE)  # of each pair of axes
+_AHEAD, _MIRROR = EYE[2], np.array([1.0, 1.0, -1.0])
+_ANY_WAY = np.array([0.48, 0.6, 0.64])
+
+
+def _quaternion_products() -> np.ndarray:
+    """A rotation's entries (9) are sums of the products (16) of its quaternion's. These are the factors."""
+    factors = np.zeros((4, 4, 3, 3))
+    factors[:3, :3] = np.einsum("ai,bj->abij", EYE, 2 * EYE) - np.einsum("ab,ij->abij", EYE, EYE)
+    factors[:3, 3], factors[3, 3] = -2 * _CROSS, EYE
+    return ((factors + factors.swapaxes(0, 1)) / 2).reshape(16, 9)
+
+
+_PRODUCTS = _quaternion_products()
+
+
+# For the few fruit of one image, numpy's `norm` and `cross` and SciPy's `Rotation` spend most of their time on checks.
+def dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.add.reduce(a * b, axis=-1)
+
+
+def norms(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(dots(vectors, vectors))
+
 
 def unit(vectors: ArrayLike) -> np.ndarray:
     vectors = np.asarray(vectors, float)
-    return vectors / (np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None] + 1e-20)
+    return vectors / (norms(vectors)[..., None] + 1e-20)
+
+
+def outers(vectors: np.ndarray) -> np.ndarray:
+    return vectors[..., None] * vectors[..., None, :]
+
+
+def cross_matrices(vectors: np.ndarray) -> np.ndarray:
+    """The matrices (..., 3, 3) that take any w to v x w, for vectors v (..., 3)."""
+    return (vectors @ -_CROSS.reshape(3, 9)).reshape(*vectors.shape, 3)
+
+
+def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return (cross_matrices(a) @ b[..., None])[..., 0]
+
+
+def frame_along(z: ArrayLike, x_hint: ArrayLike) -> np.ndarray:
+    """Rotations (..., 3, 3) with the given z axis, and x as near to the hint as it can be."""
+    z = unit(z)
+    y = cross(z, unit(x_hint))
+    if (parallel := norms(y) < 1e-6).any():
+        y = np.where(parallel[..., None], cross(z, cross(z, _ANY_WAY)), y)
+    y = unit(y)
+    return np.stack([cross(y, z), y, z], axis=-1)
 
 
 def apparent_sizes(camera: Camera, positions: np.ndarray, diameters: np.ndarray) -> np.ndarray:
@@ -27,7 +74,7 @@ def turns_between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """The smallest rotations (N, 3, 3) that take unit vectors `start` to `end`, which must not be opposite."""
     outer = end[..., None] * start[..., None, :]
     skew = outer - outer.swapaxes(1, 2)
-    return np.eye(3) + skew + skew @ skew / (1 + np.einsum("nii->n", outer))[:, None, None]
+    return EYE + skew + skew @ skew / (1 + np.einsum("nii->n", outer))[:, None, None]
 
 
 def ray_frames(rays: np.ndarray) -> np.ndarray:
@@ -35,16 +82,23 @@ def ray_frames(rays: np.ndarray) -> np.ndarray:
 
     A fruit looks the same anywhere in the image when its rotation in this frame is the same.
     """
-    return turns_between(np.array([0.0, 0.0, 1.0]), rays)
+    return (EYE - outers(rays + _AHEAD) / (1 + rays[:, 2, None, None])) * _MIRROR  # two reflections make the turn
 
 
 def quaternions(rotations: np.ndarray) -> np.ndarray:
-    """x, y, z, w (N, 4) of rotations (N, 3, 3). SciPy's checks take several times as long as the work."""
-    turns = np.array([cv2.Rodrigues(each)[0] for each in rotations]).reshape(-1, 3)
-    halves = np.linalg.norm(turns, axis=1, keepdims=True) / 2
-    return np.hstack([unit(turns) * np.sin(halves), np.cos(halves)])
+    """x, y, z, w (N, 4) of rotations (N, 3, 3), with no negative w."""
+    # Each row is the quaternion times one of its own parts, so the row of the largest part is the most exact.
+    products = (rotations.reshape(-1, 9) @ _PRODUCTS.T).reshape(-1, 4, 4) + np.eye(4)
+    rows = products[np.arange(len(products)), products.diagonal(0, 1, 2).argmax(axis=1)]
+    return rows / np.copysign(norms(rows), rows[:, 3])[:, None]
+
+
+def matrices(turns: np.ndarray) -> np.ndarray:
+    """Rotations (..., 3, 3) of quaternions (..., 4) of any length."""
+    leading = turns.shape[:-1]
+    return (outers(unit(turns)).reshape(*leading, 16) @ _PRODUCTS).reshape(*leading, 3, 3)
 
 
 def angles_between(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """In radians (N,), between vectors (N, 3) of any length."""
-    return np.arctan2(np.linalg.norm(np.cross(a, b), axis=1), np.sum(a * b, axis=1))
+    return np.arctan2(norms(cross(a, b)), dots(a, b))

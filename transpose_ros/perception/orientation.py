@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transpose_ros.perception.geometry import angles_between, ray_frames, turns_between, unit
+from transpose_ros.perception.geometry import EYE, angles_between, frame_along, outers, ray_frames, turns_between, unit
 
 ROUND = 1.15  # longest over shortest extent; a longer fruit shows its axis even with its stem hidden
 HIDDEN = 1.0  # radians; past this spread a round fruit's axis is a guess that would jitter
@@ -39,13 +39,9 @@ def orientations(
     A `guessed` stem points up. Each x axis is as near to `sideways` as it can be. A roll spread of NaN means any roll.
     """
     axes = np.where(guessed[:, None], up, stems.axes)
-    x = sideways - axes * np.einsum("ni,ni->n", axes, sideways)[:, None]
-    if (parallel := np.abs(x).max(axis=1) < 1e-6).any():
-        x[parallel] = np.cross(axes[parallel], (0.48, 0.6, 0.64))
-    x = unit(x)
     across = stems.variances + (angles_between(axes, stems.axes) ** 2 / 2 if guessed.any() else 0)
     rolls = np.fmin(2 * roll_spreads**2, _ANY_ROLL_VARIANCE)
-    return np.stack([x, np.cross(axes, x), axes], axis=2), along_and_across(axes, rolls, across)
+    return frame_along(axes, sideways), along_and_across(axes, rolls, across)
 
 
 def steady_sideways(bearings: np.ndarray, axes: np.ndarray) -> np.ndarray:
@@ -59,5 +55,10 @@ def steady_sideways(bearings: np.ndarray, axes: np.ndarray) -> np.ndarray:
 
 def along_and_across(directions: np.ndarray, along: np.ndarray, across: np.ndarray) -> np.ndarray:
     """Covariances (N, 3, 3) with one variance along each unit vector and another across it."""
-    outer = directions[:, :, None] * directions[:, None]
-    return along[:, None, None] * outer + across[:, None, None] * (np.eye(3) - outer)
+    return (along - across)[:, None, None] * outers(directions) + across[:, None, None] * EYE
+
+
+def main_lines(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From weighted means (N, 3, 3) of unit vectors' `outers`: the line (N, 3) of each, and their variance about it."""
+    values, vectors = np.linalg.eigh(moments)
+    return vectors[..., 2], np.maximum(1 - values[:, 2], 0) / 2

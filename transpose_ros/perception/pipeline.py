@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from transpose_ros.perception.camera import Camera
-from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.estimator import PoseEstimator
 from transpose_ros.perception.fruit import Fruit
 from transpose_ros.perception.mask import GripperMask
 from transpose_ros.perception.tracking.tracker import FruitTracker
-from transpose_ros.perception.wanted import Wanted
+from transpose_ros.perception.wanted import Wanted, require_among
 
 
 @dataclass
@@ -22,8 +21,7 @@ class Pipeline:
 
     def __post_init__(self) -> None:
         known = [each.name for each in self.estimator.manifest.species]
-        if unknown := set(self.tracker.settings.diameters) - set(known):
-            raise InputError(f"diameters names {', '.join(sorted(unknown))}, but the classes are {', '.join(known)}")
+        require_among("diameters", self.tracker.settings.diameters, known)
         self.wanted.require_classes(known)
 
     def process(
@@ -35,7 +33,7 @@ class Pipeline:
         depth: np.ndarray | None = None,
     ) -> list[Fruit]:
         """The arguments are those of `PoseEstimator.estimate` and `FruitTracker.update`."""
-        fruits = self.estimator.estimate(rgb, camera, depth, self.tracker.rota)
+        fruits = self.estimator.estimate(rgb, camera, depth, self.tracker.rota, oriented=False)
         if self.mask:
             fruits = self.mask.clear(fruits, rgb.shape[1], rgb.shape[0])
         return self.wanted.among(self.tracker.update(fruits, camera_pose, stamp))

@@ -43,6 +43,15 @@ class Ranges(NamedTuple):
     spreads: np.ndarray
 
 
+class Skins(NamedTuple):
+    """K samples across the middle of each of N boxes, and what the depth network says of them."""
+
+    pixels: np.ndarray  # (N, K, 2)
+    z: np.ndarray
+    errors: np.ndarray
+    weights: np.ndarray  # the chances of being on a fruit, but never zero
+
+
 @dataclass(frozen=True)
 class DepthMap:
     """The depth network's output, read in the image's pixels."""
@@ -59,9 +68,20 @@ class DepthMap:
         log_depth, log_spread, logit = cells
         return np.exp(log_depth) * self.camera.focal * np.sqrt(self.zoom.prod()), np.exp(log_spread), expit(logit)
 
+    def skins(self, boxes: np.ndarray) -> Skins:
+        pixels = middles(boxes)[:, None] + _DISC * sides(boxes)[:, None]
+        z, errors, on_fruit = self.at(pixels)
+        return Skins(pixels, z, errors, on_fruit + 1e-6)
+
 
 def typical_ranges(
-    seen: Sightings, depth: DepthMap, diameters: np.ndarray, thickness: np.ndarray, scale: float, rule: Translation
+    seen: Sightings,
+    depth: DepthMap,
+    skins: Skins,
+    diameters: np.ndarray,
+    thickness: np.ndarray,
+    scale: float,
+    rule: Translation,
 ) -> Ranges:
     """Where each fruit is if it has the given diameter. The spreads leave out that assumption, which both share."""
     growths = diameters / _LEARNT_DIAMETERS[seen.labels.clip(max=len(SPECIES))]
@@ -72,8 +92,7 @@ def typical_ranges(
         z, _, _ = depth.at(middles(seen.boxes))
         return by_size._replace(metres=(by_size.metres + growths * z / seen.bearings[:, 2]) / 2)
 
-    z, errors, on_fruit = depth.at(samples(seen.boxes))
-    weights = on_fruit + 1e-6
+    _, z, errors, weights = skins
     # The network reads depth from how large things look, so through a bent lens it needs the local focal length.
     pinhole = depth.camera.focal / seen.bearings[:, 2] ** 1.5
     bent = depth.camera.pixels_per_radian(depth.camera.project(seen.bearings)) / pinhole
@@ -88,14 +107,13 @@ def typical_ranges(
 
 
 def measured_ranges(
-    seen: Sightings, depth: DepthMap, image: np.ndarray, thickness: np.ndarray, typical: np.ndarray
+    seen: Sightings, skins: Skins, image: np.ndarray, thickness: np.ndarray, typical: np.ndarray
 ) -> Ranges:
     """Ranges from a depth camera's image, with no size prior. NaN where it has too few readings.
 
     Infinity where it rules out a fruit of the class, such as for one on a poster.
     """
-    pixels = samples(seen.boxes)
-    z, on_fruit = pick(image, pixels).astype(float), depth.at(pixels)[2] + 1e-6
+    z, on_fruit = pick(image, skins.pixels).astype(float), skins.weights
     valid = np.isfinite(z) & (z > 0)
     width = 2 * np.sin(seen.half_angles)  # like the bulge from skin to centre, a share of the range
     bulge = _READ_SKIN_TO_CENTRE * thickness * width
@@ -111,15 +129,11 @@ def measured_ranges(
     return Ranges(metres, spreads)
 
 
-def samples(boxes: np.ndarray) -> np.ndarray:
-    """Pixels (N, K, 2) across the middle of each box."""
-    return middles(boxes)[:, None] + _DISC * sides(boxes)[:, None]
-
-
 def pick(image: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     height, width = image.shape[-2:]
-    cells = pixels.astype(int).clip(0, (width - 1, height - 1))
-    return image[..., cells[..., 1], cells[..., 0]]
+    columns = np.minimum(np.maximum(pixels[..., 0].astype(int), 0), width - 1)
+    rows = np.minimum(np.maximum(pixels[..., 1].astype(int), 0), height - 1)
+    return image[..., rows, columns]
 
 
 def _weighted_median(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Which fruit get a second look in this image, and what earlier looks found of the others."""
 
+from functools import cache
+
 import numpy as np
 
 from transpose_ros.perception.second_look import Findings, can_be_cropped, corrected
@@ -33,13 +35,13 @@ class Rota:
 
     def apply(self, seen: Sightings, rows: np.ndarray, found: Findings | None) -> Sightings:
         """Note what was found for the chosen rows, and correct every sighting by its latest look."""
-        known = self._known[: len(seen.scores)]
+        known, looks = self._known[: len(seen.scores)], np.array([np.log(seen.half_angles), seen.visible]).T
         if found:
             share = np.where(known["waited"][rows] >= _NEVER, 1, _NEW_EVIDENCE)[:, None]
             known["evidence"][rows] += share * (found.evidence - known["evidence"][rows])
             known["shift"][rows], known["growth"][rows], known["waited"][rows] = found.shifts, found.growths, 0
-            known["then"][rows] = _looks(seen)[rows]
-        holds = (np.abs(_looks(seen) - known["then"]) < _OUTDATED).all(axis=1)
+            known["then"][rows] = looks[rows]
+        holds = (np.abs(looks - known["then"]) < _OUTDATED).all(axis=1)
         return corrected(seen, known["shift"] * holds[:, None], known["growth"] * holds, known["evidence"])
 
     def _follow(self, seen: Sightings) -> None:
@@ -48,8 +50,9 @@ class Rota:
         known = np.zeros(len(seen.scores), _entry(seen.scores.shape[1]))
         known["waited"], left = _NEVER, before["missed"] < _MISSED
         if len(before) and len(known):
-            apart = np.linalg.norm(seen.bearings[:, None] - before["bearing"], axis=2) / seen.half_angles[:, None]
-            gaps = np.hypot(apart / _SAME_PLACE, np.log(seen.half_angles[:, None] / before["half_angle"]) / _SAME_SIZE)
+            apart = np.sqrt(np.maximum(2 - 2 * seen.bearings @ before["bearing"].T, 0)) / seen.half_angles[:, None]
+            growths = np.log(seen.half_angles)[:, None] - np.log(before["half_angle"])
+            gaps = (apart / _SAME_PLACE) ** 2 + (growths / _SAME_SIZE) ** 2
             nearest, rows = gaps.argmin(axis=1), np.arange(len(known))
             same = (gaps[rows, nearest] < 1) & (gaps.argmin(axis=0)[nearest] == rows)
             known[same], left[nearest[same]] = before[nearest[same]], False
@@ -59,10 +62,7 @@ class Rota:
         self._known["waited"] += 1
 
 
-def _looks(seen: Sightings) -> np.ndarray:
-    return np.column_stack([np.log(seen.half_angles), seen.visible])
-
-
+@cache
 def _entry(classes: int) -> np.dtype:
     sizes = {"bearing": (3,), "shift": (3,), "evidence": (classes,), "then": (2,)}
     names = *sizes, "half_angle", "growth", "waited", "missed"

@@ -2,22 +2,26 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from scipy.special import expit
 
 from transpose_ros.perception.boxes import sides
 from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.crops import WIDEST_SPAN, crop, homography, spans_around
-from transpose_ros.perception.geometry import ray_frames, unit
+from transpose_ros.perception.geometry import dots, norms, outers, ray_frames, unit
 from transpose_ros.perception.model import LookScales
+from transpose_ros.perception.orientation import main_lines
 from transpose_ros.perception.runtime import CropOutputs, Runtime
-from transpose_ros.perception.sightings import Sightings, turn_spreads, usable
+from transpose_ros.perception.sightings import ANY, CONCENTRATIONS, NO_LENGTH, SPREADS, Sightings, turn_spreads, within
 
 _UNIFORM_LINE_VARIANCE = (np.pi - 2) / 2  # about each of two axes, for a line that could be any
 _ANOTHER_FRUIT = 0.45, np.log(1.45)  # a look that moves the centre by so many sizes, or the size so much, has failed
 _CERTAIN = 50.0  # log odds
 _STEEPEST = 0.3  # the cosine from the optical axis, past which a crop could reach behind the camera
 _ROLLS = np.array([[[c, -s, 0], [s, c, 0], [0, 0, 1]] for c, s in ((1, 0), (-1, 0), (0, 1), (0, -1))], float)
+_ROLLED = None, cv2.ROTATE_180, cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_90_CLOCKWISE  # what each does to a crop
+_RANGES = CropOutputs(ANY, ANY, (1e-3, 1e3), SPREADS, ANY, ANY, CONCENTRATIONS)
 
 
 class Findings(NamedTuple):
@@ -46,12 +50,13 @@ class SecondLook:
         """The graph takes a fixed number of crops. Spare ones show the same fruit rolled, for an average."""
         count, (batch, side, *_) = len(seen.bearings), self._runtime.shape
         slots = np.arange(-(-count // batch) * batch)
-        owners = slots % count
+        owners, rolls = slots % count, slots // count % len(_ROLLS)
         lengths = sides(seen.boxes)
         box_angles = np.arctan(np.tan(seen.outlines) * np.sqrt(lengths.max(axis=1) / lengths.min(axis=1)))
-        spans = spans_around(seen.half_angles, box_angles)[owners]
-        frames = ray_frames(seen.bearings)[owners] @ _ROLLS[slots // count % len(_ROLLS)]
-        crops = np.array([crop(rgb, homography(camera, *each), side) for each in zip(frames, spans, strict=True)])
+        frames, spans = ray_frames(seen.bearings), spans_around(seen.half_angles, box_angles)
+        upright = [crop(rgb, homography(camera, *each), side) for each in zip(frames, spans, strict=True)]
+        crops = np.array([_rolled(upright[owner], roll) for owner, roll in zip(owners, rolls, strict=True)])
+        frames, spans = frames[owners] @ _ROLLS[rolls], spans[owners]
         runs = [
             self._runtime.run(crops[n : n + batch], spans[n : n + batch].astype(np.float32)) for n in slots[::batch]
         ]
@@ -66,6 +71,10 @@ class SecondLook:
         return found
 
 
+def _rolled(upright: np.ndarray, roll: int) -> np.ndarray:
+    return upright if (code := _ROLLED[roll]) is None else cv2.rotate(upright, code)
+
+
 def can_be_cropped(seen: Sightings) -> np.ndarray:
     return (seen.bearings[:, 2] > _STEEPEST) & (2.2 * np.tan(seen.half_angles) < WIDEST_SPAN)
 
@@ -76,16 +85,16 @@ def findings(
     """Crop i is of sighting i modulo their number."""
     count = len(seen.bearings)
     owned = np.arange(len(spans)) % count == np.arange(count)[:, None]
-    lengths = np.abs(outputs.rotations).max(axis=1)
-    broken = ~usable([each.reshape(len(spans), -1) for each in outputs], (outputs.sizes, outputs.spreads, lengths))
+    directed = np.abs(outputs.rotations).max(axis=1).min(axis=1) > NO_LENGTH
+    broken = ~(within(outputs, _RANGES).all(axis=1) & directed)
     if broken.any():  # harmless numbers, as even a weight of zero would pass a NaN on to other fruit
         outputs = CropOutputs(*(np.where(broken, 1.0, each.T).T for each in outputs))
     mean = owned / owned.sum(axis=1, keepdims=True)
 
-    rays = np.einsum("nij,nj->ni", frames[..., :2], outputs.centres * spans[:, None]) + frames[..., 2]
+    rays = dots(frames[..., :2], (outputs.centres * spans[:, None])[:, None]) + frames[..., 2]
     angles = mean @ np.arctan(outputs.sizes * spans / 2)
     shifts, growths = (unit(mean @ rays) - seen.bearings) / seen.half_angles[:, None], np.log(angles / seen.half_angles)
-    sound = (np.linalg.norm(shifts, axis=1) < 2 * _ANOTHER_FRUIT[0]) & (np.abs(growths) < _ANOTHER_FRUIT[1])
+    sound = (norms(shifts) < 2 * _ANOTHER_FRUIT[0]) & (np.abs(growths) < _ANOTHER_FRUIT[1])
     intact = mean @ broken == 0
     sound &= intact
 
@@ -98,9 +107,9 @@ def findings(
     bends, _, ends = unit((frames @ outputs.rotations).transpose(2, 0, 1))
     of_line, of_bend = outputs.concentrations.T
     weights = mean * (1 + of_line**2)
-    values, vectors = np.linalg.eigh(np.einsum("nk,ki,kj->nij", weights, ends, ends))
-    axes, discord = vectors[..., 2], (1 - values[:, 2] / weights.sum(axis=1)).clip(0) / 2
-    log_odds = scales.stem * np.einsum("ni,ni->n", axes, mean * outputs.stem_log_odds @ ends)
+    moments = weights / weights.sum(axis=1, keepdims=True) @ outers(ends).reshape(-1, 9)
+    axes, discord = main_lines(moments.reshape(-1, 3, 3))
+    log_odds = scales.stem * dots(axes, mean * outputs.stem_log_odds @ ends)
     log_scores = mean @ outputs.log_scores
     evidence = np.zeros(seen.scores.shape)  # taught classes come last, and get none
     evidence[:, : log_scores.shape[1] - 1] = (
@@ -125,7 +134,7 @@ def findings(
 def corrected(seen: Sightings, shifts: np.ndarray, growths: np.ndarray, evidence: np.ndarray) -> Sightings:
     odds = seen.scores * np.exp(evidence)
     return seen._replace(
-        scores=odds / (odds.sum(axis=1) + (1 - seen.scores.sum(axis=1)).clip(1e-9))[:, None],
+        scores=odds / (odds.sum(axis=1) + np.maximum(1 - seen.scores.sum(axis=1), 1e-9))[:, None],
         bearings=unit(seen.bearings + shifts * seen.half_angles[:, None]),
         half_angles=seen.half_angles * np.exp(growths),
     )

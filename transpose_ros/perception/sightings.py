@@ -8,15 +8,17 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from transpose_ros.perception.boxes import areas, sides
 from transpose_ros.perception.camera import Camera
-from transpose_ros.perception.geometry import half_angles, ray_frames, unit
+from transpose_ros.perception.geometry import half_angles, norms, ray_frames, unit
 from transpose_ros.perception.model import SpreadScales
 from transpose_ros.perception.orientation import IMAGE_UP
 from transpose_ros.perception.runtime import Outputs
 
 _SAME_FRUIT_IOU = 0.6
-_VAST = 1e6
+ANY, SPREADS, CONCENTRATIONS = (-1e6, 1e6), (1e-6, 100.0), (0.0, 1e12)  # the ranges of a network's sound outputs
+_SHARES = 0.0, 1.001
+_RANGES = Outputs(_SHARES, ANY, ANY, (0.1, 1e4), SPREADS, _SHARES, ANY, ANY, CONCENTRATIONS, (0.01, 100), None)
+NO_LENGTH = 1e-6  # of a direction
 _AT_THE_EDGE = 0.03  # diameters
 _BY_BOXES = 0.06  # diameters: the least spread of a taught fruit's centre and size
 _UNIFORM_AXIS_VARIANCE = (np.pi**2 - 4) / 4  # about each of two axes, for a direction that could be any
@@ -51,54 +53,57 @@ class Sightings(NamedTuple):
 
 def candidates(outputs: Outputs, min_score: float) -> tuple[Outputs, int]:
     """The queries that may hold a fruit, and how many more were dropped for numbers that no fruit has."""
-    rows = np.flatnonzero(~(outputs.scores.max(axis=1) < min_score))  # a NaN may hide a fruit
-    found = _among(outputs, rows)
-    lengths = np.abs([found.axes, found.bends]).max(axis=2).T
-    sound = usable(found[:-1], (found.sizes, found.spreads, found.stretches, lengths))
-    sound &= (np.abs(np.column_stack([found.scores, found.visible]) - 0.5) < 0.501).all(axis=1)
-    return (found, 0) if sound.all() else (_among(found, sound), int((~sound).sum()))
+    likely = ~(outputs.scores.max(axis=1) < min_score)  # a NaN may hide a fruit
+    sound = within(outputs[:-1], _RANGES[:-1]).all(axis=1)
+    sound &= np.abs([outputs.axes, outputs.bends]).max(axis=2).min(axis=0) > NO_LENGTH
+    return _among(outputs, np.flatnonzero(likely & sound)), int(np.count_nonzero(likely & ~sound))
 
 
-def usable(columns: Sequence[np.ndarray], positive: Sequence[np.ndarray]) -> np.ndarray:
-    """Which rows of a network's outputs are neither NaN nor vast, and clear of zero where they must be `positive`."""
-    return (np.abs(np.column_stack(columns)) < _VAST).all(axis=1) & (np.column_stack(positive) > 1 / _VAST).all(axis=1)
+def within(columns: Sequence[np.ndarray], ranges: Sequence[tuple[float, float]]) -> np.ndarray:
+    """Which numbers (N, all columns' widths) lie in their column's range. A NaN lies in none."""
+    columns = [each.reshape(len(each), -1) for each in columns]
+    table = np.concatenate(columns, axis=1)
+    low, high = np.array(ranges).repeat([each.shape[1] for each in columns], axis=0).T
+    return (low <= table) & (table <= high)
 
 
 def sight(outputs: Outputs, zoom: np.ndarray, camera: Camera, scales: SpreadScales) -> Sightings:
     """One of the `candidates` for each fruit. `zoom` takes the image's pixels to the network's."""
-    boxes = (outputs.boxes / np.tile(zoom, 2)).clip(0, (camera.width, camera.height) * 2)
-    keep = np.flatnonzero((sides(boxes) * zoom >= 2).all(axis=1))
-    rectangles = np.hstack([boxes[keep, :2], sides(boxes[keep])]).tolist()
+    size = np.array([camera.width, camera.height])
+    corners = np.minimum(np.maximum(outputs.boxes.reshape(-1, 2, 2) / zoom, 0), size)
+    lengths = corners[:, 1] - corners[:, 0]
+    keep = np.flatnonzero((lengths * zoom >= 2).all(axis=1))
+    rectangles = np.concatenate([corners[:, 0], lengths], axis=1)[keep].tolist()
     scores = outputs.scores[keep].max(axis=1).tolist()
     keep = keep[np.array(cv2.dnn.NMSBoxes(rectangles, scores, 0, _SAME_FRUIT_IOU), int).ravel()]
-    kept = _among(outputs, keep)
+    kept, corners = _among(outputs, keep), corners[keep]
 
     centres = kept.centres / zoom - 0.5
     bearings = camera.rays(centres)
-    sizes = np.stack([kept.sizes / np.sqrt(zoom.prod()), np.sqrt(areas(boxes[keep]))])
+    sizes = np.sqrt([kept.sizes**2 / zoom.prod(), lengths[keep].prod(axis=1)])
     angles, outlines = half_angles(camera, centres, sizes)
-    frames = ray_frames(bearings)
-    margins = (1 + _AT_THE_EDGE * kept.sizes[:, None]) / np.tile(zoom, 2)
+    axes, bends = (ray_frames(bearings) @ unit([kept.axes, kept.bends])[..., None])[..., 0]
+    margins = (1 + _AT_THE_EDGE * kept.sizes[:, None]) / zoom
     axis_spreads, bend_spreads = scales.axis * turn_spreads(kept.concentrations.T)
     sightings = Sightings(
         scores=kept.scores,
-        boxes=boxes[keep],
+        boxes=corners.reshape(-1, 4),
         bearings=bearings,
         bearing_spreads=scales.centre * kept.spreads[:, 0] * 2 * angles,
         half_angles=angles,
         half_angle_spreads=scales.size * kept.spreads[:, 1],
         outlines=outlines,
         visible=kept.visible,
-        cut=(np.hstack([boxes[keep, :2], (camera.width, camera.height) - boxes[keep, 2:]]) < margins).any(axis=1),
-        axes=_turned(frames, kept.axes),
+        cut=(np.minimum(corners[:, 0], size - corners[:, 1]) < margins).any(axis=1),
+        axes=axes,
         axis_spreads=axis_spreads,
         flips=np.zeros(len(keep)),  # this network's spread allows for them
-        bends=_turned(frames, kept.bends),
+        bends=bends,
         bend_spreads=bend_spreads,
         stretches=kept.stretches,
     )
     # Far from its centre a lens model can have no inverse, and OpenCV then returns a wrong ray without a word.
-    return sightings.select((np.linalg.norm(camera.project(bearings) - centres, axis=1) < 0.5) & (angles > 0))
+    return sightings.select((norms(camera.project(bearings) - centres) < 0.5) & (angles > 0))
 
 
 def without_stems(seen: Sightings, taught: np.ndarray) -> Sightings:
@@ -121,8 +126,6 @@ def turn_spreads(concentrations: np.ndarray, widest_variance: float = _UNIFORM_A
 
 
 def _among(outputs: Outputs, rows: np.ndarray) -> Outputs:
-    return Outputs._make([*(column[rows].astype(float) for column in outputs[:-1]), outputs.depth])
-
-
-def _turned(frames: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    return np.einsum("nij,nj->ni", frames, unit(vectors))
+    return Outputs._make(
+        [*(column.take(rows, axis=0).astype(float, copy=False) for column in outputs[:-1]), outputs.depth]
+    )

@@ -28,7 +28,7 @@ class Wanted:
     def __post_init__(self) -> None:
         for name in ("classes", "colours"):
             object.__setattr__(self, name, _names(name, getattr(self, name)))
-        _require_among("colours", self.colours, COLOURS)
+        require_among("colours", self.colours, COLOURS, "colours")
         check_number("min_colour_share", self.min_colour_share, 0.01, 1)
         for name in ("min_diameter", "max_diameter"):
             if getattr(self, name) is not None:
@@ -37,7 +37,7 @@ class Wanted:
             raise InputError(f"min_diameter, {self.min_diameter}, must be under max_diameter, {self.max_diameter}")
 
     def require_classes(self, known: Collection[str]) -> None:
-        _require_among("classes", self.classes, known)
+        require_among("classes", self.classes, known)
 
     def among(self, fruits: Iterable[Fruit]) -> list[Fruit]:
         """One view does not tell a size. So a fruit stays until its size is surely unwanted, but it is not ready."""
@@ -69,6 +69,6 @@ def _names(option: str, value: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys(" ".join(texts).lower().replace(",", " ").split()))
 
 
-def _require_among(option: str, names: Iterable[str], known: Collection[str]) -> None:
+def require_among(option: str, names: Iterable[str], known: Collection[str], kind: str = "classes") -> None:
     if unknown := [name for name in names if name not in known]:
-        raise InputError(f"{option} names {', '.join(unknown)}, but the {option} are {', '.join(known)}")
+        raise InputError(f"{option} names {', '.join(unknown)}, but the {kind} are {', '.join(known)}")

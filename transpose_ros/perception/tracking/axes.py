@@ -7,8 +7,16 @@ end is which is summed apart, as log odds. Only a new viewpoint adds certainty: 
 import numpy as np
 from scipy.special import expit, logit
 
-from transpose_ros.perception.geometry import unit
-from transpose_ros.perception.orientation import HIDDEN, IMAGE_UP, ROUND, Stems, orientations, steady_sideways
+from transpose_ros.perception.geometry import EYE, dots, norms, outers, unit
+from transpose_ros.perception.orientation import (
+    HIDDEN,
+    IMAGE_UP,
+    ROUND,
+    Stems,
+    main_lines,
+    orientations,
+    steady_sideways,
+)
 from transpose_ros.perception.tracking.views import Views
 
 _FIXED_UP = np.array([0.0, 0.0, 1.0])
@@ -33,23 +41,24 @@ AXIS = np.dtype(
         ("guessed", bool),
         ("rotation", float, (3, 3)),
         ("covariance", float, (3, 3)),
-    ]
+    ],
+    align=True,
 )
 
 
 def fuse(axes: np.ndarray, views: Views, turn: np.ndarray | None, loose: np.ndarray) -> None:
     """Take one view of each, in place. `turn` is the camera's rotation, if known. A `loose` fruit may have moved."""
-    to_fixed, up = (np.eye(3), IMAGE_UP) if turn is None else (turn.T, _FIXED_UP)
+    to_fixed, up = (EYE, IMAGE_UP) if turn is None else (turn.T, _FIXED_UP)
     reach, (ends, bends) = views.reach, views.directions.swapaxes(0, 1).copy()
     spreads, flips, bend_spreads = views.doubts.T
-    first, bent, spreads = axes["views"] == 0, np.isfinite(bend_spreads), spreads.clip(0.01)
+    first, bent, spreads = axes["views"] == 0, np.isfinite(bend_spreads), np.maximum(spreads, 0.01)
     if (fresh := first & ~bent).any():
         bends[fresh] = steady_sideways(unit(reach[fresh]), ends[fresh])
     ends, bends, way = ends @ to_fixed, bends @ to_fixed, reach @ to_fixed
 
-    change = np.linalg.norm(way - axes["way"], axis=1) / np.linalg.norm(way, axis=1)
+    change = norms(way - axes["way"]) / norms(way)
     news = np.where(first, 1, np.minimum(change / _ANOTHER_VIEW, 1) * (change > _NOTICED) * ~loose)
-    apart = np.arccos(np.abs(np.einsum("ni,ni->n", ends, axes["axis"])).clip(max=1))
+    apart = np.arccos(np.minimum(np.abs(dots(ends, axes["axis"])), 1))
     doubted = loose | (apart**2 > _TURNED * (spreads**2 + axes["variance"]))
     kept = np.where(doubted, _FLEETING, 1 - (news + _REPEAT) / _MEMORY)
     terms = _terms(ends, spreads, flips, bends, bend_spreads) * (news + _REPEAT)[:, None]
@@ -58,11 +67,10 @@ def fuse(axes: np.ndarray, views: Views, turn: np.ndarray | None, loose: np.ndar
     axes["way"][news > 0] = way[news > 0]
 
     means = sums / sums[:, :1]
-    values, vectors = np.linalg.eigh(means[:, _LINE].reshape(-1, 3, 3))
-    line = vectors[..., 2]
-    log_odds = np.einsum("ni,ni->n", line, means[:, _ODDS]) * np.sqrt(count)  # one fruit can mislead all views
-    sign = np.where(log_odds + _STICKY_END * np.einsum("ni,ni->n", line, axes["axis"]) < 0, -1, 1)
-    variances = np.maximum(1 / means[:, _PRECISION], (1 - values[:, 2]) / 2)
+    line, discord = main_lines(means[:, _LINE].reshape(-1, 3, 3))
+    log_odds = dots(line, means[:, _ODDS]) * np.sqrt(count)  # one fruit can mislead all views
+    sign = np.where(log_odds + _STICKY_END * dots(line, axes["axis"]) < 0, -1, 1)
+    variances = np.maximum(1 / means[:, _PRECISION], discord)
     # Views that show nothing agree on nothing, however many there are.
     variances /= 1 + (count - 1) * np.exp(-2 * variances)
     stems = Stems(line * sign[:, None], np.sqrt(variances), expit(-sign * log_odds))
@@ -78,8 +86,8 @@ def fuse(axes: np.ndarray, views: Views, turn: np.ndarray | None, loose: np.ndar
 
 def _roll_spreads(means: np.ndarray, newest: np.ndarray) -> np.ndarray:
     """What the bends' views stated, or their scatter if that is wider. NaN, like `newest`, for a symmetric fruit."""
-    weights = means[:, _BEND_WEIGHT].clip(1e-9)
-    scatter = np.sqrt((1 - np.linalg.norm(means[:, _BEND], axis=1) / weights).clip(0))
+    weights = np.maximum(means[:, _BEND_WEIGHT], 1e-9)
+    scatter = np.sqrt(np.maximum(1 - norms(means[:, _BEND]) / weights, 0))
     return np.maximum(np.minimum(newest, (weights * means[:, _PRECISION]) ** -0.5), scatter)
 
 
@@ -87,9 +95,7 @@ def _terms(
     ends: np.ndarray, spreads: np.ndarray, flips: np.ndarray, bends: np.ndarray, bend_spreads: np.ndarray
 ) -> np.ndarray:
     """What each view adds to the sums."""
-    weights, bend_weights = spreads[:, None] ** -2, np.fmax(bend_spreads.clip(0.01) ** -2, 0)[:, None]
+    weights, bend_weights = spreads[:, None] ** -2, np.fmax(np.maximum(bend_spreads, 0.01) ** -2, 0)[:, None]
     log_odds = -logit(np.maximum(flips, spreads**2 / 8).clip(0.002, 0.5))[:, None]
-    lines = (ends[:, None] * ends[..., None]).reshape(-1, 9)
-    return np.hstack(
-        [weights, weights * np.hstack([weights, lines, log_odds * ends]), bend_weights * bends, bend_weights]
-    )
+    weighted = np.concatenate([weights, outers(ends).reshape(-1, 9), log_odds * ends], axis=1) * weights
+    return np.concatenate([weights, weighted, bend_weights * bends, bend_weights], axis=1)

@@ -7,8 +7,11 @@ camera that stays in one place says nothing about D. The size prior is no part o
 The state is along the fixed frame's axes, and its lengths are in the fruit's `unit`, its likely diameter.
 """
 
+import math
+
 import numpy as np
 
+from transpose_ros.perception.geometry import EYE, cross_matrices, dots, norms, outers
 from transpose_ros.perception.orientation import along_and_across
 from transpose_ros.perception.tracking.settings import Settings
 from transpose_ros.perception.tracking.timing import OFFSETS, Poses
@@ -33,7 +36,6 @@ _AIM_JITTER = 0.02  # radians
 _CREDIT = 1.0  # radians; about one sweep back
 _LEAST_SWAY = 0.0005
 _OUTLIER = 14.0
-_CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).swapaxes(1, 2).reshape(3, 9)  # a vector to its cross-product matrix
 
 BELIEF = np.dtype(
     [
@@ -60,7 +62,7 @@ def sway_variance(settings: Settings) -> float:
 
 def turn_variance(settings: Settings) -> float:
     """Of the hand-eye rotation, in square radians about each axis."""
-    return np.radians(settings.hand_eye_degrees) ** 2 / 3
+    return math.radians(settings.hand_eye_degrees) ** 2 / 3
 
 
 def begun(views: Views, units: np.ndarray, poses: Poses, time: float, settings: Settings) -> np.ndarray:
@@ -80,7 +82,7 @@ def begun(views: Views, units: np.ndarray, poses: Poses, time: float, settings: 
 def absorb(beliefs: np.ndarray, views: Views, poses: Poses, time: float, settings: Settings) -> np.ndarray:
     """Take one view of each fruit, in place. Returns the squared normalised innovations (N, guesses)."""
     seconds = time - beliefs["time"]
-    overlap = np.where(seconds > 0, _ANEW / seconds.clip(1e-3, _ANEW), 1)
+    overlap = np.where(seconds > 0, _ANEW / np.minimum(np.maximum(seconds, 1e-3), _ANEW), 1)
     _age(beliefs, views, poses, time, settings)
     mean, covariance, unit = beliefs["mean"], beliefs["covariance"], beliefs["unit"]
     model, noise = _measurement(beliefs, views, overlap)
@@ -88,7 +90,7 @@ def absorb(beliefs: np.ndarray, views: Views, poses: Poses, time: float, setting
     innovations = -(model @ mean)
     innovations[:, :3] += (views.reach @ poses.rotations.T.reshape(3, -1)).reshape(-1, 3, len(OFFSETS))
     innovations[:, 3] += np.fmax(views.box_reach, 0)[:, None]
-    innovations[:, 4] += np.fmax(unit * np.linalg.norm(views.reach, axis=1) / views.ranges, 0)[:, None]
+    innovations[:, 4] += np.fmax(unit * norms(views.reach) / views.ranges, 0)[:, None]
 
     crossed = model @ covariance
     information = np.linalg.inv(crossed @ model.swapaxes(1, 2) + noise)
@@ -100,7 +102,7 @@ def absorb(beliefs: np.ndarray, views: Views, poses: Poses, time: float, setting
     covariance -= gain @ crossed
     if (stale := beliefs["credit"] <= 0).any():  # the same views bring the same bias, so going to and fro adds nothing
         column, now = covariance[stale, SCALE], covariance[stale, SCALE, SCALE]
-        covariance[stale] += column[:, None] * column[..., None] * ((before[stale] - now) / now**2)[:, None, None]
+        covariance[stale] += outers(column) * ((before[stale] - now) / now**2)[:, None, None]
     covariance[:] = (covariance + covariance.swapaxes(1, 2)) / 2
     return surprises
 
@@ -121,9 +123,9 @@ def _age(beliefs: np.ndarray, views: Views, poses: Poses, time: float, settings:
     """Move the camera. Creep and sway change with time, and the network's bias with the viewpoint."""
     mean, covariance, seconds = beliefs["mean"], beliefs["covariance"], time - beliefs["time"]
     unit, way = beliefs["unit"][:, None], poses.place - beliefs["seat"]
-    travel = np.linalg.norm(way, axis=1)
+    travel = norms(way)
     moved = travel > _JITTER
-    ranges = np.linalg.norm(views.reach, axis=1) * beliefs["unit"]
+    ranges = norms(views.reach) * beliefs["unit"]
     kept = np.ones((len(beliefs), _STATES))
     kept[:, _CREEP] = np.exp(-seconds / _CREEP_SECONDS)[:, None]
     kept[:, _SWAY] = np.exp(-seconds / _SWAY_SECONDS)[:, None]
@@ -133,15 +135,17 @@ def _age(beliefs: np.ndarray, views: Views, poses: Poses, time: float, settings:
     mean[:, REACH] += crept * mean[:, _CREEP]
     mean[:, REACH] -= (poses.places.T - beliefs["places"]) * (mean[:, SCALE] / unit)[:, None]
     mean[:, _FADING] *= kept[:, _FADING, None]
-    step = kept[:, None] * np.eye(_STATES)
-    step[:, REACH, _CREEP], step[:, REACH, SCALE] = crept * np.eye(3), -way * moved[:, None] / unit
-    covariance[:] = step @ covariance @ step.swapaxes(1, 2)
+    # The step differs from a diagonal matrix only in what the scale and the creep add to the reach.
+    step = np.concatenate([(-way * moved[:, None] / unit)[..., None], crept * EYE], axis=2)
+    covariance[:, REACH] += step @ covariance[:, SCALE : _CREEP.stop]
+    covariance[..., REACH] += covariance[..., SCALE : _CREEP.stop] @ step.swapaxes(1, 2)
+    covariance *= outers(kept)
     np.einsum("nii->ni", covariance)[:] += (1 - kept**2) * _lasting_variances(beliefs["unit"], settings)
     beliefs["time"], beliefs["places"], beliefs["seat"][moved] = time, poses.places.T, poses.place
     beliefs["spreads"] *= (views.spreads / beliefs["spreads"]) ** (0.3 * moved[:, None])
     foretold, aim = mean[:, : SCALE + 1, poses.weights.argmax()], beliefs["aim"]
-    moved |= np.linalg.norm(foretold - aim, axis=1) > _AIM_JITTER * ranges / beliefs["unit"]
-    moved |= np.linalg.norm(poses.rotation - beliefs["turn"], axis=(1, 2)) > _AIM_JITTER
+    moved |= norms(foretold - aim) > _AIM_JITTER * ranges / beliefs["unit"]
+    moved |= norms((poses.rotation - beliefs["turn"]).reshape(-1, 9)) > _AIM_JITTER
     if moved.any():
         before = _outlook(aim)
         aim[moved], beliefs["turn"][moved] = foretold[moved], poses.rotation
@@ -150,22 +154,23 @@ def _age(beliefs: np.ndarray, views: Views, poses: Poses, time: float, settings:
 
 def _outlook(aim: np.ndarray) -> np.ndarray:
     """From which side and how far (N, 4) a fruit is seen: the ray, and the log of its length."""
-    lengths = np.linalg.norm(aim[:, REACH], axis=1, keepdims=True).clip(0.5)
-    return np.hstack([aim[:, REACH] / lengths, np.log(lengths)])
+    lengths = np.maximum(norms(aim[:, REACH]), 0.5)[:, None]
+    return np.concatenate([aim[:, REACH] / lengths, np.log(lengths)], axis=1)
 
 
 def _spend(beliefs: np.ndarray, before: np.ndarray, now: np.ndarray) -> None:
     """A change of view costs credit, unless it is to a new view, which earns as much."""
     low, high = beliefs["span"].swapaxes(0, 1)
     beyond = np.abs(now - np.minimum(np.maximum(now, low), high))
-    beliefs["credit"] = np.minimum(beliefs["credit"].clip(0) + (2 * beyond - np.abs(now - before)).sum(axis=1), _CREDIT)
+    earned = (2 * beyond - np.abs(now - before)).sum(axis=1)
+    beliefs["credit"] = np.minimum(np.maximum(beliefs["credit"], 0) + earned, _CREDIT)
     low[:], high[:] = np.minimum(low, now), np.maximum(high, now)
 
 
 def _measurement(beliefs: np.ndarray, views: Views, overlap: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The model (N, 5, states) and noise of a view's reach, its length by the box, and the scale by depth."""
     rotation, unit, reach = beliefs["turn"], beliefs["unit"], beliefs["aim"][:, REACH]
-    lengths, ahead = np.linalg.norm(reach, axis=1).clip(0.5), np.einsum("ni,ni->n", reach, rotation[..., 2])
+    lengths, ahead = np.maximum(norms(reach), 0.5), dots(reach, rotation[..., 2])
     rays, has_box, has_depth = reach / lengths[:, None], np.isfinite(views.box_reach), np.isfinite(views.ranges)
     scales = beliefs["aim"][:, SCALE].clip(0.5, 2) * has_depth
     lasting = _LASTING * beliefs["spreads"]
@@ -173,8 +178,8 @@ def _measurement(beliefs: np.ndarray, views: Views, overlap: np.ndarray) -> tupl
     passing *= overlap[:, None]
 
     model = np.zeros((len(unit), 5, _STATES))
-    model[:, :3, REACH] = model[:, :3, _SWAY] = np.eye(3)
-    model[:, :3, _TURN] = (reach @ _CROSS).reshape(-1, 3, 3) @ rotation
+    model[:, :3, REACH] = model[:, :3, _SWAY] = EYE
+    model[:, :3, _TURN] = cross_matrices(reach) @ rotation
     model[:, :3, _SHIFT] = rotation
     model[:, :3, _FOCAL] = ahead[:, None] * rotation[..., 2]
     model[:, 3:4] = (rays * has_box[:, None])[:, None] @ model[:, :3]
@@ -196,4 +201,4 @@ def _measurement(beliefs: np.ndarray, views: Views, overlap: np.ndarray) -> tupl
 def strain(beliefs: np.ndarray, weights: np.ndarray, settings: Settings) -> np.ndarray:
     """The square of each fruit's present sway, over what the settings expect. A slow, wide swing surprises no view."""
     sway = beliefs["mean"][:, _SWAY] @ weights * beliefs["unit"][:, None]
-    return np.square(sway).sum(axis=1) / (3 * sway_variance(settings))
+    return dots(sway, sway) / (3 * sway_variance(settings))

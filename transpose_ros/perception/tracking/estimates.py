@@ -1,11 +1,10 @@
 """From beliefs to metres. The size prior enters here, afresh at each image, and so counts once."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from transpose_ros.perception.fruit import Fruit
+from transpose_ros.perception.geometry import EYE, norms, outers
 from transpose_ros.perception.tracking.beliefs import REACH, SCALE
 from transpose_ros.perception.tracking.views import Views
 
@@ -37,13 +36,13 @@ def estimate(beliefs: np.ndarray, weights: np.ndarray, typical: np.ndarray, spre
     weight = 1 / (variance + prior_variance * (1 + prior_variance / variance))
     mean += column * (weight * (prior - mean[:, SCALE]))[:, None]
     shrink = 2 * weight - weight**2 * (variance + prior_variance)
-    fused = measured - column[:, None] * column[..., None] * shrink[:, None, None]
+    fused = measured - outers(column) * shrink[:, None, None]
 
     scales = mean[:, SCALE].clip(*_SCALES)
     diameters = unit / scales
     ways = mean[:, REACH] * diameters[:, None]
     slopes = np.zeros_like(measured)
-    slopes[:, REACH, REACH] = diameters[:, None, None] * np.eye(3)
+    slopes[:, REACH, REACH] = diameters[:, None, None] * EYE
     slopes[:, REACH, SCALE], slopes[:, SCALE, SCALE] = -ways / scales[:, None], -1 / scales
     turned = slopes.swapaxes(1, 2)
     covariances = slopes @ fused @ turned
@@ -52,22 +51,21 @@ def estimate(beliefs: np.ndarray, weights: np.ndarray, typical: np.ndarray, spre
     return Estimates(seat + ways, diameters, covariances, slopes @ measured @ turned, offsets, settled)
 
 
-def from_one_view(fruits: Sequence[Fruit], views: Views, priors: np.ndarray, sized: np.ndarray) -> Estimates:
+def from_one_view(views: Views, priors: np.ndarray, sized: np.ndarray) -> Estimates:
     """The fruit as they came, but at the crop's size (N, 2) where that is `sized` and no depth measured their own."""
-    positions, diameters = np.array([f.position for f in fruits]), np.array([f.diameter for f in fruits])
-    covariances = np.zeros((len(fruits), 4, 4))
-    covariances[:, :3, :3] = [fruit.covariance[:3, :3] for fruit in fruits]
+    covariances = np.zeros((len(priors), 4, 4))
+    covariances[:, :3, :3] = views.covariances
     has_depth = np.isfinite(views.ranges)
     covariances[:, 3, 3] = views.spreads[:, 1] ** 2 + np.where(has_depth, views.spreads[:, 3], 1) ** 2
     measured = covariances + ~has_depth[:, None, None] * np.eye(4)
 
     resized = sized & ~has_depth
-    factors = np.where(resized, priors[:, 0] / diameters, 1)
-    positions *= factors[:, None]
-    ranges = np.linalg.norm(positions, axis=1)
+    factors = np.where(resized, priors[:, 0] / views.diameters, 1)
+    positions = views.positions * factors[:, None]
+    ranges = norms(positions)
     rays = positions / ranges[:, None]
     covariances[:, :3, :3] *= factors[:, None, None] ** 2
     excess = np.einsum("ni,nij,nj->n", rays, covariances[:, :3, :3], rays)
     excess -= ranges**2 * (priors[:, 1] ** 2 + views.spreads[:, 1] ** 2)
-    covariances[:, :3, :3] -= (resized * excess)[:, None, None] * rays[:, None] * rays[..., None]
-    return Estimates(positions, diameters * factors, covariances, measured, np.zeros(1), covariances)
+    covariances[:, :3, :3] -= (resized * excess)[:, None, None] * outers(rays)
+    return Estimates(positions, views.diameters * factors, covariances, measured, np.zeros(1), covariances)

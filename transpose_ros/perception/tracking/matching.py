@@ -6,10 +6,12 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial import cKDTree
 
+from transpose_ros.perception.geometry import dots, norms, unit
 from transpose_ros.perception.orientation import along_and_across
 from transpose_ros.perception.tracking.views import Views
 
 _CANDIDATES = 4
+_FEW_PAIRS = 2000  # for which building a tree takes longer than trying each
 _GATE, _SURE, _DOUBLE = 30.0, 16.0, 9.0  # squared spreads
 _MARGIN = 3.0  # a rival match that is no worse by this much makes a match ambiguous
 _SLACK = np.array([0.15, 0.07])  # across and along the ray: what a track's own covariance does not foresee
@@ -24,6 +26,14 @@ class Expected(NamedTuple):
     handicaps: np.ndarray  # added to their costs: a stale or new track gives way to an established one
 
 
+def nearest(points: np.ndarray, others: np.ndarray, count: int) -> np.ndarray:
+    """For points (N, 3), the indices (N, up to `count`) of the nearest `others`."""
+    if len(points) * len(others) < _FEW_PAIRS:
+        return norms(points[:, None] - others).argsort(axis=1)[:, :count]
+    tree = cKDTree(others, balanced_tree=False, compact_nodes=False)
+    return tree.query(points, range(1, min(count, len(others)) + 1))[1]
+
+
 def match(views: Views, expected: Expected) -> tuple[np.ndarray, np.ndarray]:
     """For each view, the index of its track or -1, and whether that is beyond doubt.
 
@@ -33,24 +43,21 @@ def match(views: Views, expected: Expected) -> tuple[np.ndarray, np.ndarray]:
     tracks, sure = np.full(count, -1), np.ones(count, bool)
     if not count or not len(expected.reach):
         return tracks, sure
-    lengths = np.linalg.norm(views.reach, axis=1)
+    lengths = norms(views.reach)
     rays = views.reach / lengths[:, None]
-    directions = expected.reach / np.linalg.norm(expected.reach, axis=1, keepdims=True).clip(1e-9)
-    near = cKDTree(directions, balanced_tree=False, compact_nodes=False).query(
-        rays, range(1, min(_CANDIDATES, len(directions)) + 1)
-    )[1]
+    near = nearest(rays, unit(expected.reach), _CANDIDATES)
 
     across, along = (views.spreads[:, :2] ** 2 + np.where(views.whole[:, None], _SLACK, _CUT_SLACK) ** 2).T
     covariances = along_and_across(rays, along * lengths**2, across)[:, None] + expected.covariances[near]
     misses = views.reach[:, None] - expected.reach[near]
-    distances = np.einsum("nki,nki->nk", misses, np.linalg.solve(covariances, misses[..., None])[..., 0])
+    distances = dots(misses, np.linalg.solve(covariances, misses[..., None])[..., 0])
     costs = np.where(
         distances < np.where(views.whole, _GATE, _SURE)[:, None], distances + expected.handicaps[near], np.inf
     )
 
-    rivals, columns = np.unique(near, return_inverse=True)
+    rivals = np.flatnonzero(np.bincount(near.ravel()))
     table = np.full((count, len(rivals)), np.inf)
-    table[np.arange(count)[:, None], columns.reshape(near.shape)] = costs
+    table[np.arange(count)[:, None], rivals.searchsorted(near)] = costs
     rows, chosen = linear_sum_assignment(np.minimum(table, _GATE + expected.handicaps.max()))
     rows, chosen = (each[np.isfinite(table[rows, chosen])] for each in (rows, chosen))
     close = table[rows, chosen, None] + _MARGIN

@@ -4,9 +4,10 @@ import numpy as np
 
 from transpose_ros.perception.colours import COLOURS
 from transpose_ros.perception.fruit import Fruit
-from transpose_ros.perception.geometry import quaternions
+from transpose_ros.perception.geometry import EYE, norms, quaternions
 from transpose_ros.perception.tracking.beliefs import CREEP, sway_variance, turn_variance
 from transpose_ros.perception.tracking.crop import MEASURED
+from transpose_ros.perception.tracking.matching import nearest
 from transpose_ros.perception.tracking.readiness import CONFIRMED, FRESH, holdups
 from transpose_ros.perception.tracking.settings import Settings
 from transpose_ros.perception.tracking.timing import Poses
@@ -23,24 +24,27 @@ def remembered(tracks: np.ndarray, poses: Poses, time: float) -> np.ndarray:
     A fruit that vanishes from plain view has been taken or hidden, and an arm should not go there.
     """
     unseen = time - tracks["seen"]
+    if not unseen.any():
+        return unseen == 0
     ways = (tracks["position"] - poses.place) @ poses.rotation
     plain = np.hypot(ways[:, 0], ways[:, 1]) + tracks["diameter"] / 2 < np.tan(_PLAIN_VIEW) * ways[:, 2]
-    moved = np.linalg.norm(tracks["viewpoint"] - poses.place, axis=1) > _MOVED
+    moved = norms(tracks["viewpoint"] - poses.place) > _MOVED
     moved |= np.abs(tracks["turn"] - poses.rotation).max(axis=(1, 2)) > _MOVED
     explained = (unseen <= FRESH) | ((unseen < _REMEMBERED) & ~plain & (moved | ~tracks["whole"]))
     placed = (tracks["measured"][:, 3, 3] < (2 * MEASURED) ** 2) & (tracks["sightings"] >= CONFIRMED)
     kept = (unseen > 0) & explained & placed & ~tracks["carried"]
-    if kept.any():  # but never as the double of a fruit that is seen in its place
-        gaps = np.linalg.norm(tracks["position"][kept, None] - tracks["position"][unseen == 0], axis=2)
-        kept[kept] = gaps.min(axis=1, initial=np.inf) > tracks["diameter"][kept] / 2
+    if kept.any() and not unseen.all():  # but never as the double of a fruit that is seen in its place
+        theirs, seen = tracks["position"][kept], tracks["position"][unseen == 0]
+        kept[kept] = norms(theirs - seen[nearest(theirs, seen, 1)[:, 0]]) > tracks["diameter"][kept] / 2
     return kept | (unseen == 0)
 
 
-def report(tracks: np.ndarray, poses: Poses | None, time: float, settings: Settings) -> list[Fruit]:
-    """Nearest to the camera first."""
+def report(
+    tracks: np.ndarray, sources: list[Fruit], poses: Poses | None, time: float, settings: Settings
+) -> list[Fruit]:
+    """Nearest to the camera first. `sources` are the fruit as they were last seen."""
     if not len(tracks):
         return []
-    sources: list[Fruit] = tracks["fruit"].tolist()
     covariances = np.zeros((len(tracks), 6, 6))
     covariances[:, 3:, 3:] = tracks["axis"]["covariance"]
     orientations = quaternions(tracks["axis"]["rotation"])
@@ -49,14 +53,13 @@ def report(tracks: np.ndarray, poses: Poses | None, time: float, settings: Setti
         covariances[:, :3, :3] = tracks["covariance"][:, :3, :3]
     else:
         variances = sway_variance(settings) + (_LOPSIDED * tracks["diameter"]) ** 2
-        unforeseen = (variances + (CREEP * (time - tracks["placed"])) ** 2)[:, None, None] * np.eye(3)
+        unforeseen = (variances + (CREEP * (time - tracks["placed"])) ** 2)[:, None, None] * EYE
         widening = np.maximum(tracks["misfit"], 1)[:, None, None]
         measured = widening * (measured + unforeseen)
         covariances[:, :3, :3] = widening * (tracks["covariance"][:, :3, :3] + unforeseen)
-        covariances[:, 3:, 3:] += turn_variance(settings) * np.eye(3)
+        covariances[:, 3:, 3:] += turn_variance(settings) * EYE
 
     positions = tracks["position"].copy()
-    shapes = np.array([fruit.size for fruit in sources]) / [[fruit.diameter] for fruit in sources]
     columns = zip(
         sources,
         tracks["label"].tolist(),
@@ -64,7 +67,7 @@ def report(tracks: np.ndarray, poses: Poses | None, time: float, settings: Setti
         orientations,
         covariances,
         tracks["diameter"].tolist(),
-        shapes * tracks["diameter"][:, None],
+        tracks["shape"] * tracks["diameter"][:, None],
         tracks["id"].tolist(),
         holdups(tracks, measured, time, settings),
         (time - tracks["seen"]).tolist(),
@@ -75,5 +78,5 @@ def report(tracks: np.ndarray, poses: Poses | None, time: float, settings: Setti
         Fruit(label, seen.score, seen.box, at, turn, spread, diameter, size, seen.observation, n, not why, why, *rest)
         for seen, label, at, turn, spread, diameter, size, n, why, *rest in columns
     ]
-    ranges = np.linalg.norm(positions - (0 if poses is None else poses.place), axis=1)
-    return [fruits[index] for index in ranges.argsort(kind="stable")]
+    ranges = norms(positions - (0 if poses is None else poses.place))
+    return [fruits[index] for index in ranges.argsort(kind="stable").tolist()]

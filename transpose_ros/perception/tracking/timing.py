@@ -8,9 +8,8 @@ camera starts or stops within the offset.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from transpose_ros.perception.geometry import quaternions
+from transpose_ros.perception.geometry import matrices, quaternions
 
 _STEP = 0.02
 _GRID = _STEP * np.arange(-12, 21)  # seconds by which a stamp is late
@@ -49,7 +48,7 @@ class Timing:
             self._evidence *= np.exp((self._history[-1, 0] - time) / _MEMORY)
             times = self._history[:, 0]
             self._history = self._history[max(times.searchsorted(times[-1] - _KEPT) - 1, 0) :]
-        self._history = np.vstack([self._history, [time, *pose[:3, 3], *quaternion]])
+        self._history = np.concatenate([self._history, [[time, *pose[:3, 3], *quaternion]]])
 
     def at(self, time: float) -> Poses:
         """Interpolated within the history, and carried on at the last speed past its ends."""
@@ -57,11 +56,11 @@ class Timing:
         wanted = np.where(_WAS_STILL, np.maximum(time - OFFSETS, times[0]), time - OFFSETS)
         if (np.ptp(values, axis=0) < _AT_REST).all():  # or noise in the poses would pass for evidence
             wanted[:] = time
-        before = np.clip(times.searchsorted(wanted) - 1, 0, max(len(times) - 2, 0))
+        before = times[1:-1].searchsorted(wanted)
         after = np.minimum(before + 1, len(times) - 1)
         share = (wanted - times[before]) / np.maximum(times[after] - times[before], 1e-9)
         poses = values[before] + share[:, None] * (values[after] - values[before])
-        rotations, best = Rotation.from_quat(poses[:, 3:]).as_matrix(), self.weights.argmax()
+        rotations, best = matrices(poses[:, 3:]), self.weights.argmax()
         return Poses(rotations, poses[:, :3], self.weights, rotations[best], poses[best, :3])
 
     def weights_with(self, evidence: np.ndarray | float) -> np.ndarray:

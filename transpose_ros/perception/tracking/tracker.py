@@ -79,22 +79,23 @@ class FruitTracker:
 
         self._tracks.forget(time, self._posed)
         taken, rows, sure = self._identify(views, poses)
-        if len(taken):
-            fruits, views = [fruits[index] for index in taken], views.select(taken)
-            tracks = table[rows]
+        if len(rows):
+            fruits, views = list(itertools.compress(fruits, taken.tolist())), views.select(taken)
+            tracks = table.take(rows)
             record(tracks, fruits, views, sure, time)
             priors = self._priors(tracks)
             if poses is None:
-                self._place(tracks, slice(None), from_one_view(fruits, views, priors, self._sized(tracks)))
+                self._place(tracks, slice(None), from_one_view(views, priors, self._sized(tracks)))
             else:
                 self._triangulate(tracks, rows, views, priors, poses)
             loose = tracks["carried"] | ~tracks["sure"] | (poses is None)
             fuse(tracks["axis"], views, poses and poses.rotation, loose)
             self._learn_sizes(tracks)
-            table[rows] = tracks
-        live = table[self._tracks.live]
-        shown = live["seen"] == time if poses is None else remembered(live, poses, time)
-        return report(live[shown], poses, time, self.settings)
+            table.put(rows, tracks)
+            self._tracks.fruits[rows] = fruits
+        live = self._tracks.live
+        shown = live[table["seen"][live] == time if poses is None else remembered(table.take(live), poses, time)]
+        return report(table.take(shown), self._tracks.fruits[shown].tolist(), poses, time, self.settings)
 
     def _advance(self, pose: np.ndarray | None, stamp: float) -> Poses | None:
         if not (isinstance(stamp, Real) and np.isfinite(stamp)):
@@ -110,10 +111,10 @@ class FruitTracker:
         return self._triangulation.move(pose, self._time, self.settings)
 
     def _identify(self, views: Views, poses: Poses | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The views that have a track or deserve one, their rows, and whether each match is beyond doubt."""
+        """Which views have a track or deserve one, their rows, and whether each match is beyond doubt."""
         live = self._tracks.live
-        found, sure = match(views, expected(self._tracks.table[live], poses, self._time))
-        taken = np.flatnonzero((found >= 0) | (sure & (views.visible >= _WORTH_A_TRACK)) | (poses is None))
+        found, sure = match(views, expected(self._tracks.table.take(live), poses, self._time))
+        taken = (found >= 0) | (sure & (views.visible >= _WORTH_A_TRACK)) | (poses is None)
         found, sure = found[taken], sure[taken]
         rows, new = np.empty_like(found), found < 0
         rows[~new] = live[found[~new]]
@@ -131,7 +132,7 @@ class FruitTracker:
         return priors
 
     def _sized(self, tracks: np.ndarray) -> np.ndarray:
-        return np.isin(tracks["label"], list(self.crop_diameters))
+        return (tracks["label"][:, None] == np.array(list(self.crop_diameters), str)).any(axis=1)
 
     def _triangulate(
         self, tracks: np.ndarray, rows: np.ndarray, views: Views, priors: np.ndarray, poses: Poses
@@ -147,13 +148,9 @@ class FruitTracker:
         if afresh.any():
             triangulation.restart(rows[afresh], views.select(afresh), priors[afresh, 0], *moment)
             tracks["grounded"][afresh] = sound[afresh]
-        if (used := sound | afresh).any():
-            estimates, tracks["jolt"][used] = triangulation.update(
-                rows[used], views.select(used), priors[used], *moment
-            )
-            self._place(tracks, used, estimates)
-        if not used.all():
-            tracks["jolt"][~used] = triangulation.jolts(rows[~used], views.select(~used), *moment)
+        used = sound | afresh
+        estimates, tracks["jolt"] = triangulation.update(rows, views, used, priors, *moment)
+        self._place(tracks, used, estimates)
         tracks["misfit"] = np.maximum(triangulation.misfits[rows], triangulation.strains[rows])
 
     def _place(self, tracks: np.ndarray, which: np.ndarray | slice, estimates: Estimates) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from transpose_ros.perception.colours import COLOURS
 from transpose_ros.perception.fruit import Fruit
+from transpose_ros.perception.geometry import EYE, dots, norms, outers
 from transpose_ros.perception.tracking.axes import AXIS
 from transpose_ros.perception.tracking.beliefs import CREEP
 from transpose_ros.perception.tracking.matching import Expected
@@ -25,7 +26,6 @@ _COLOUR_MEMORY = 10  # sightings
 TRACK = np.dtype(
     [
         ("id", int),  # 0 in a free row
-        ("fruit", object),  # as last seen, in the optical frame
         ("label", "U64"),
         ("votes", float),  # the label's lead over all others
         ("typical", float),  # the class's diameter
@@ -34,6 +34,7 @@ TRACK = np.dtype(
         ("seen", float),  # when
         ("reach", float, 3),  # the last view
         ("pace", float, 3),  # its change in a second
+        ("shape", float, 3),  # its extents in diameters
         ("whole", bool),
         ("visible", float),
         ("colours", float, len(COLOURS)),
@@ -56,7 +57,8 @@ TRACK = np.dtype(
         ("measured", float, (4, 4)),
         ("offsets", float, (4, len(OFFSETS))),
         ("settled", float, (4, 4)),
-    ]
+    ],
+    align=True,
 )
 
 
@@ -65,15 +67,18 @@ class Tracks:
 
     def __init__(self, ids: Iterator[int]) -> None:
         self.table = np.zeros(CAPACITY, TRACK)
+        self.fruits = np.empty(CAPACITY, object)  # as last seen; within the table they would make it slow to copy
         self.live = np.empty(0, int)
         self._ids = ids
 
     def forget(self, time: float, posed: bool) -> None:
         table, live = self.table, self.live
+        seen = table["seen"][live]
+        if time - seen.min(initial=time) <= _UNPOSED:
+            return
         kept = np.where(table["sightings"][live] >= CONFIRMED, _KEPT, _BRIEF)
         kept = np.where(posed, np.where(table["skipped"][live], _KEPT_SKIPPED, kept), _UNPOSED)
         # A slow camera must still find what its last image showed.
-        seen = table["seen"][live]
         self._free(live[(time - seen > kept) & ((seen < seen.max(initial=0)) | (time - seen > _KEPT_SKIPPED))])
 
     def open(self, count: int, spared: np.ndarray) -> np.ndarray:
@@ -88,7 +93,7 @@ class Tracks:
 
     def _free(self, rows: np.ndarray) -> None:
         if len(rows):
-            self.table[rows] = np.zeros((), TRACK)
+            self.table[rows], self.fruits[rows] = np.zeros((), TRACK), None
             self.live = np.setdiff1d(self.live, rows)
 
 
@@ -96,7 +101,7 @@ def expected(tracks: np.ndarray, poses: Poses | None, time: float) -> Expected:
     unseen = time - tracks["seen"]
     step = tracks["pace"] * np.minimum(unseen, FRESH)[:, None]
     reach = tracks["reach"] + step
-    covariances = _UNKNOWN_MOTION**2 * np.eye(3) + step[:, None] * step[..., None] / 4
+    covariances = _UNKNOWN_MOTION**2 * EYE + outers(step) / 4
     if poses is not None:
         carried, (still, still_covariances) = tracks["carried"][:, None], _if_still(tracks, poses, unseen)
         reach, covariances = (
@@ -114,28 +119,29 @@ def _if_still(tracks: np.ndarray, poses: Poses, unseen: np.ndarray) -> tuple[np.
     guesses = (ways.transpose(2, 0, 1) @ poses.rotations).transpose(1, 2, 0)
     reach = guesses @ poses.weights
     apart = guesses - reach[..., None]
-    slopes = np.dstack([poses.rotation.T / diameters, -reach])
+    slopes = np.concatenate([poses.rotation.T / diameters, -reach[..., None]], axis=2)
     drift = np.minimum(2 * CREEP * unseen, _MOST_DRIFT)[:, None, None] / diameters
-    covariances = slopes @ tracks["settled"] @ slopes.swapaxes(1, 2) + drift**2 * np.eye(3)
+    covariances = slopes @ tracks["settled"] @ slopes.swapaxes(1, 2) + drift**2 * EYE
     return reach, covariances + apart * poses.weights @ apart.swapaxes(1, 2)
 
 
 def record(tracks: np.ndarray, fruits: Sequence[Fruit], views: Views, sure: np.ndarray, time: float) -> None:
     """Note one sighting of each track, in place."""
     first = tracks["sightings"] == 0
-    labels, scores = np.array([fruit.label for fruit in fruits]), np.array([fruit.score for fruit in fruits])
+    labels, scores = np.array([fruit.label for fruit in fruits]), views.scores
     votes = tracks["votes"] * 0.95 + np.where(labels == tracks["label"], scores, -scores)
     tracks["label"], tracks["votes"] = np.where((votes < 0) | first, labels, tracks["label"]), np.abs(votes)
     # With depth, a fruit's diameter is its own and not its class's.
     typical = first | ((labels == tracks["label"]) & np.isnan(views.ranges))
-    tracks["typical"] = np.where(typical, [fruit.diameter for fruit in fruits], tracks["typical"])
+    tracks["typical"] = np.where(typical, views.diameters, tracks["typical"])
 
     pace = (views.reach - tracks["reach"]) / np.maximum(time - tracks["seen"], 1e-3)[:, None]
     tracks["pace"] = ~first[:, None] * (tracks["pace"] + pace) / 2
     tracks["visible"] = np.where(first, views.visible, (tracks["visible"] + views.visible) / 2)
-    colours = np.array([[fruit.colours.get(name, 0) for name in COLOURS] for fruit in fruits])
-    tracks["colours"] += (colours - tracks["colours"]) / np.minimum(tracks["sightings"] + 1, _COLOUR_MEMORY)[:, None]
-    tracks["fruit"], tracks["reach"], tracks["whole"], tracks["sure"] = fruits, views.reach, views.whole, sure
+    tracks["colours"] += (views.colours - tracks["colours"]) / np.minimum(tracks["sightings"] + 1, _COLOUR_MEMORY)[
+        :, None
+    ]
+    tracks["shape"], tracks["reach"], tracks["whole"], tracks["sure"] = views.shapes, views.reach, views.whole, sure
     tracks["seen"] = time
     tracks["sightings"] += 1
 
@@ -151,13 +157,13 @@ def note_camera(tracks: np.ndarray, poses: Poses) -> np.ndarray:
         tracks[held][changed] = tracks[now][changed]
     diameters = tracks["diameter"].clip(0.6 * tracks["typical"], 1.6 * tracks["typical"])[:, None]
     points = poses.place + tracks["reach"] @ poses.rotation.T * diameters
-    then = np.einsum("nji,nj->ni", tracks["held_turn"], points - tracks["held_viewpoint"]) / diameters
+    then = ((points - tracks["held_viewpoint"])[:, None] @ tracks["held_turn"])[:, 0] / diameters
     tracks["carried"] = _change(tracks["reach"], then) > 3
-    return np.linalg.norm((then - tracks["reach"]) * diameters, axis=1)
+    return norms((then - tracks["reach"]) * diameters)
 
 
 def _change(reach: np.ndarray, other: np.ndarray) -> np.ndarray:
-    squares, step = np.square(reach).sum(axis=1), other - reach
-    along = np.einsum("ni,ni->n", step, reach) / squares
-    across = np.sqrt((np.square(step).sum(axis=1) - along**2 * squares).clip(0))
+    squares, step = dots(reach, reach), other - reach
+    along = dots(step, reach) / squares
+    across = np.sqrt(np.maximum(dots(step, step) - along**2 * squares, 0))
     return np.hypot(across / _NOTICEABLE[0], along / _NOTICEABLE[1])

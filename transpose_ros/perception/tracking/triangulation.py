@@ -37,8 +37,7 @@ class Triangulation:
         """Take the camera's pose at a new image's stamp."""
         self.timing.add(time, pose)
         while self._waiting and self._waiting[0].time <= time - self.timing.wait:
-            frame = self._waiting.popleft()
-            self._commit(frame, self.timing.at(frame.time), settings)
+            self._commit(self._waiting.popleft(), settings)
         return self.timing.at(time)
 
     def restart(
@@ -47,34 +46,44 @@ class Triangulation:
         self._beliefs[rows] = begun(views, units, poses, time, settings)
         self.misfits[rows] = self.strains[rows] = 0
 
-    def jolts(self, rows: np.ndarray, views: Views, poses: Poses, time: float, settings: Settings) -> np.ndarray:
-        """How much each view would surprise, for views that are not fit to learn from."""
-        return absorb(self._beliefs[rows], views, poses, time, settings) @ poses.weights / 3
-
     def update(
-        self, rows: np.ndarray, views: Views, priors: np.ndarray, poses: Poses, time: float, settings: Settings
+        self,
+        rows: np.ndarray,
+        views: Views,
+        used: np.ndarray,
+        priors: np.ndarray,
+        poses: Poses,
+        time: float,
+        settings: Settings,
     ) -> tuple[Estimates, np.ndarray]:
-        """Where these fruit are, given priors (N, 2) of diameter and spread, and how much this view surprised each."""
-        frame = _Frame(time, rows, views)
-        if self._waiting or self.timing.wait:
-            self._waiting.append(frame)
-            beliefs = self._beliefs[rows]
-            surprises = absorb(beliefs, views, poses, time, settings)
-            weights = self.timing.weights_with(evidence_of(surprises))
-        else:
-            beliefs, surprises = self._commit(frame, poses, settings)
-            weights = self.timing.weights
-        return estimate(beliefs, weights, *priors.T), surprises @ weights / 3
+        """Where the `used` fruit are, given priors (N, 2) of diameter and spread, and how much each view surprised.
 
-    def _commit(self, frame: _Frame, poses: Poses, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+        The other views are not fit to learn from.
+        """
+        beliefs = self._beliefs.take(rows)
+        surprises = absorb(beliefs, views, poses, time, settings)
+        beliefs, weights = beliefs if used.all() else beliefs.compress(used), poses.weights
+        if len(beliefs):
+            weights = self.timing.weights_with(evidence_of(surprises[used]))
+            if self._waiting or self.timing.wait:
+                self._waiting.append(_Frame(time, rows[used], views.select(used)))
+            else:
+                self._keep(rows[used], beliefs, surprises[used], settings)
+                weights = self.timing.weights
+        jolts = np.where(used, surprises @ weights, surprises @ poses.weights) / 3
+        return estimate(beliefs, weights, *priors[used].T), jolts
+
+    def _commit(self, frame: _Frame, settings: Settings) -> None:
         current = self._beliefs["time"][frame.rows] <= frame.time  # others were restarted while the frame waited
         rows = frame.rows[current]
-        beliefs = self._beliefs[rows]
-        faded = self.strains[rows] * np.exp((beliefs["time"] - frame.time) / _GUST)
-        surprises = absorb(beliefs, frame.views.select(current), poses, frame.time, settings)
-        self._beliefs[rows] = beliefs
+        beliefs = self._beliefs.take(rows)
+        surprises = absorb(beliefs, frame.views.select(current), self.timing.at(frame.time), frame.time, settings)
+        self._keep(rows, beliefs, surprises, settings)
+
+    def _keep(self, rows: np.ndarray, beliefs: np.ndarray, surprises: np.ndarray, settings: Settings) -> None:
+        faded = self.strains[rows] * np.exp((self._beliefs["time"][rows] - beliefs["time"]) / _GUST)
+        self._beliefs.put(rows, beliefs)
         self.timing.learn(evidence_of(surprises))
         misfits = np.minimum(surprises @ self.timing.weights / 3, _WORST_MISFIT)
         self.misfits[rows] += _SMOOTHING * (misfits - self.misfits[rows])
         self.strains[rows] = np.maximum(faded, strain(beliefs, self.timing.weights, settings))
-        return beliefs, surprises
