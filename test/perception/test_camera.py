@@ -51,6 +51,26 @@ def test_resizing_keeps_the_middle_and_refuses_a_crop():
         camera.resized(640, 360)
 
 
+@pytest.mark.parametrize("size", [(640, 480), (480, 640)])
+def test_a_field_of_view_spans_the_longer_side(size):
+    camera = Camera.from_fov(90, *size)
+    assert (camera.fx, camera.fy, camera.cx, camera.cy) == pytest.approx((320, 320, *np.subtract(size, 1) / 2))
+    assert Camera.from_fov(60, *size).focal_spread == 0.1 < camera.focal_spread == camera.resized(*size).focal_spread
+    assert camera.resized(size[0] // 2, size[1] // 2).focal_spread == camera.focal_spread
+
+
+@pytest.mark.parametrize("degrees", [1.2, 0, 180, np.nan, "70"])
+def test_a_field_of_view_that_no_pinhole_has_is_refused(degrees):
+    with pytest.raises(InputError, match="in degrees, must be a number from 5 to 120"):
+        Camera.from_fov(degrees, 640, 480)
+
+
+def test_a_scaled_or_off_centre_calibration_is_doubted():
+    assert Camera(600, 600, 320, 240, 640, 480).doubts(640, 480) == []
+    centre, scale = Camera(600, 600, 320, 240, 1920, 1080).doubts(960, 540)
+    assert "(320, 240) is far from the middle" in centre and "scaled to 960x540" in scale
+
+
 @pytest.mark.parametrize(
     "saved",
     [
@@ -67,11 +87,11 @@ def test_reads_a_calibration(tmp_path, saved):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("image_width", "width", "no 'image_width'"),
+        ("image_width", "breadth", "no 'image_width'"),
         ("5e2", "0", "not calibrated"),
         ("5e2", ".nan", "NaN"),
         ("plumb_bob", "omni", "omni"),
-        ("0, 0, 1]", "0, 0]", "not a usable"),
+        ("0, 0, 1]", "0, 0]", "camera_matrix has 8 numbers, and needs 9"),
         (CALIBRATION, "", "no named fields"),
     ],
 )

@@ -8,13 +8,15 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import yaml
 
+from transpose_ros.perception.calibrations import read_calibration
 from transpose_ros.perception.errors import InputError, check_number
+from transpose_ros.perception.files import reading
 
 COEFFICIENT_COUNTS = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
 FOV_DEGREES = (5, 120)  # less is likely radians, and more is no pinhole
 _STATED_FOV_SPREAD = 0.1  # makers round their figures, often quote the diagonal, and crop for video
+_MOST_OFF_CENTRE = 0.2  # as a share of the image's size; real lenses stay within a few percent
 _STEPS = np.array([(-1, 0), (1, 0), (0, -1), (0, 1)])[:, None]
 _UNTIL_EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-6)
 
@@ -60,19 +62,13 @@ class Camera:
 
     @classmethod
     def from_yaml(cls, path: str | Path) -> Camera:
-        """Read the raw image's calibration from a file in the format of ROS's camera_calibration."""
+        """Read the raw image's calibration from a file of ROS, OpenCV or Kalibr."""
+        with reading(path, "a camera calibration"):
+            arguments = read_calibration(Path(path).expanduser())
         try:
-            fields = yaml.safe_load(Path(path).read_bytes())
-            if not isinstance(fields, dict):
-                raise ValueError("it holds no named fields")
-            fx, _, cx, _, fy, cy, *_ = np.array(fields["camera_matrix"]["data"], float).reshape(9).tolist()
-            distortion = tuple(map(float, fields.get("distortion_coefficients", {}).get("data", ())))
-            size = int(fields["image_width"]), int(fields["image_height"])
-            return cls(fx, fy, cx, cy, *size, distortion, fields.get("distortion_model", "plumb_bob"))
-        except KeyError as error:
-            raise InputError(f"{path}: the calibration has no {error}") from error
-        except (OSError, yaml.YAMLError, TypeError, ValueError, AttributeError) as error:
-            raise InputError(f"{path}: not a usable ROS camera calibration: {error}") from error
+            return cls(*arguments)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
 
     @property
     def matrix(self) -> np.ndarray:
@@ -82,12 +78,28 @@ class Camera:
     def focal(self) -> float:
         return float(np.sqrt(self.fx * self.fy))
 
+    def fits(self, width: int, height: int) -> bool:
+        """Whether an image of this size has the calibration's shape."""
+        return abs(width / self.width * self.height - height) <= 0.01 * height
+
+    def doubts(self, width: int, height: int) -> list[str]:
+        """What a user should check before trusting this calibration for an image of this size."""
+        size, doubts = f"{self.width}x{self.height}", []
+        if max(abs(self.cx / self.width - 0.5), abs(self.cy / self.height - 0.5)) > _MOST_OFF_CENTRE:
+            doubts.append(
+                f"the principal point ({self.cx:.0f}, {self.cy:.0f}) is far from the middle of {size}: "
+                "the calibration may be for another size"
+            )
+        if (width, height) != (self.width, self.height):
+            doubts.append(f"the calibration is for {size} and was scaled to {width}x{height}")
+        return doubts
+
     def resized(self, width: int, height: int) -> Camera:
         """The same camera for an image scaled to another size. Another shape means a crop that we cannot know."""
         if (width, height) == (self.width, self.height):
             return self
         sx, sy = width / self.width, height / self.height
-        if abs(sx / sy - 1) > 0.01:
+        if not self.fits(width, height):
             raise InputError(
                 f"the image is {width}x{height} but the calibration is for {self.width}x{self.height}, "
                 "another shape: calibrate at the image's size"

@@ -2,6 +2,8 @@
 
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 
@@ -10,14 +12,16 @@ import numpy as np
 from PIL import Image
 
 from transpose_ros.perception.errors import InputError
+from transpose_ros.perception.files import read_bytes, reading
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".hdr")
 OPAQUE = 200  # alpha above which a cut-out's pixel is free of its old surround
 MOST_PIXELS = 130_000_000  # above a phone's 108 million, and nearly four times 8K
 
 _JPEG_SCAN, _JPEG_END = b"\xff\xda", b"\xff\xd9"
+_ORIENTATION = 0x0112  # the EXIF tag
 _RADIANCE = re.compile(rb"#\?.{0,4000}?\n-Y (\d{1,9}) \+X (\d{1,9})", re.DOTALL)  # which Pillow does not know
-_UNREADABLE = "not an image, or a damaged or cut-off one (JPEG, PNG, TIFF, BMP and WebP are read)"
+_UNREADABLE = "not an image, or a damaged or cut-off one (JPEG, PNG, TIFF, BMP and WebP of up to 16 bits are read)"
 _LIMIT = f"the limit is {MOST_PIXELS:,} pixels: scale it down"
 
 
@@ -30,7 +34,8 @@ def check_encoded(data: bytes) -> None:
     """Refuse, without decoding them, bytes that are no image, a JPEG that is cut off, or past `MOST_PIXELS`."""
     if radiance := _RADIANCE.match(data):
         return check_size(int(radiance[2]), int(radiance[1]))
-    header = _header(data)
+    with _pillow():
+        header = Image.open(BytesIO(data))  # OpenCV cannot tell an image's size without decoding it
     check_size(*header.size)
     # Some versions of OpenCV fill the rest of a cut-off JPEG with grey and report nothing. The marks are sought from
     # the front, past any thumbnail, since phones append a video to a photo.
@@ -52,12 +57,31 @@ def decode_image(data: bytes, flags: int) -> np.ndarray:
     return image
 
 
+def is_turned(data: bytes) -> bool:
+    """Whether an EXIF tag has viewers, and OpenCV, turn or mirror the stored pixels."""
+    try:
+        with _pillow():
+            exif = Image.Exif()
+            exif.load(Image.open(BytesIO(data)).info.get("exif", b""))  # `getexif` would decode a whole PNG
+            return exif.get(_ORIENTATION) in range(2, 9)
+    except InputError:
+        return False  # OpenCV too passes over metadata that it cannot read
+
+
+@contextmanager
+def image_file(path: str | Path) -> Iterator[bytes]:
+    """A file's bytes. Refusals within the block get its name."""
+    with reading(path, "an image"):
+        try:
+            yield read_bytes(path)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+
+
 def read_image(path: str | Path, flags: int) -> np.ndarray:
     """Read a file with OpenCV's IMREAD flags."""
-    try:
-        return decode_image(Path(path).read_bytes(), flags)
-    except (OSError, InputError) as error:
-        raise InputError(f"{path}: {error}") from error
+    with image_file(path) as data:
+        return decode_image(data, flags)
 
 
 def read_rgb(path: str | Path) -> np.ndarray:
@@ -86,12 +110,12 @@ def images_in(folder: Path, pattern: str = "*") -> list[Path]:
     return sorted(path for path in folder.rglob(pattern) if path.suffix.lower() in SUFFIXES and path.name[0] != ".")
 
 
-def _header(data: bytes) -> Image.Image:
-    """OpenCV cannot tell an image's size without decoding it, and Pillow can."""
+@contextmanager
+def _pillow() -> Iterator[None]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about its own, lower limit, and about odd metadata
-            return Image.open(BytesIO(data))
+            yield
     except Image.DecompressionBombError as error:
         raise InputError(f"the image is too large, and {_LIMIT}") from error
     except Exception as error:  # each format's reader raises its own kinds

@@ -10,9 +10,10 @@ import numpy as np
 
 from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.fruit import Fruit
-from transpose_ros.perception.images import read_image
+from transpose_ros.perception.images import decode_image, image_file
 
 _MOSTLY, _PARTLY = 0.5, 0.03  # shares of a fruit's box
+_MOST_GREY = 0.1  # of the pixels: room for a soft brush's edge
 
 
 class GripperMask:
@@ -29,12 +30,18 @@ class GripperMask:
     @classmethod
     def read(cls, path: str | Path) -> GripperMask:
         """From a picture that is white on the gripper, and black or transparent elsewhere."""
-        image = np.atleast_3d(read_image(Path(path).expanduser(), cv2.IMREAD_UNCHANGED))
-        bright = image > image.max() / 2
-        covered = bright[..., :3].any(axis=2) & bright[..., 3:].all(axis=2)
-        if not covered.any():
-            raise InputError(f"{path}: the gripper mask has no white in it")
-        return cls(covered)
+        with image_file(Path(path).expanduser()) as data:
+            image = decode_image(data, cv2.IMREAD_UNCHANGED)
+            if image.shape[2:] == (4,):
+                light = image[..., :3].max(axis=2) * (image[..., 3] / np.float32(image[..., 3].max() or 1))
+            else:  # again, since only this way is it turned as its editor showed it
+                light = decode_image(data, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH).max(axis=2)
+            white = float(light.max())
+            if not white > 0:
+                raise InputError("the gripper mask has no white in it")
+            if np.mean((light > white / 4) & (light < 3 * white / 4)) > _MOST_GREY:
+                raise InputError("the gripper mask has grey in it: paint the gripper white, and all the rest black")
+            return cls(light > white / 2)
 
     def clear(self, fruits: list[Fruit], width: int, height: int) -> list[Fruit]:
         """Drop what is found mostly on the gripper, and mark as cut what reaches behind it."""
