@@ -48,7 +48,7 @@ def test_files_past_a_limit_are_refused_under_a_cap_on_memory_and_time(tmp_path)
     aliases = "a0: &a0 [0, 0]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))
     files = {
         "aliases.yaml": (f"{aliases}camera_matrix: *a60".encode(), "500,000 values"),
-        "nested.yaml": (b"camera_matrix: " + b"[" * 10**6, "32 levels"),
+        "nested.yaml": (b"camera_matrix: " + b"[\n" * 10**6, "32 levels"),
         "long.yaml": (b"k: [" + b"0," * 4 * 10**6 + b"]", "500,000 values"),
         "video.yaml": (10**8, "10 MB"),
         "nested.xml": (b"<a>" * 10**5 + b"</a>" * 10**5, "no 'camera_matrix'"),
