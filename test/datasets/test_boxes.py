@@ -32,7 +32,7 @@ def written(folder, files):
         if text is None:
             write_rgb(folder / name, np.zeros((100, 200, 3), np.uint8))
         else:
-            (folder / name).write_bytes(text.encode())
+            (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
     return folder
 
 
@@ -53,6 +53,9 @@ def written(folder, files):
         {"val2017/a.jpg": None, "train2017/a.jpg": None, "annotations/instances_val2017.json": coco()},
         {"images/a.jpg": None, "result.json": coco("C:\\Users\\me\\upload\\a.jpg")},
         {"a.jpg": None, "labels.json": coco(box=["40", "30", "20", "40"])},
+        {"a.jpg": None, "labels.json": coco(id="7", width=200.0).replace('"bbox"', '"iscrowd": "0", "bbox"')},
+        {"a.jpg": None, "a.txt": LINE.encode("utf-16"), "classes.txt": NAMES.encode("utf-16"), "editor.json": "// a"},
+        {"a.jpg": None, "a.txt": LINE, "data.yaml": "names:\r\n\t- no\r\n\t- lemon\t# ripe\r\n"},
     ],
 )
 def test_every_layout_gives_the_same_box(tmp_path, files):
@@ -70,6 +73,15 @@ def test_every_layout_gives_the_same_box(tmp_path, files):
         ({"a.txt": "2 0.5 0.5 0.1 0.1", "classes.txt": NAMES}, "class 2 is not among the 2"),
         ({"a.txt": LINE, "b.txt": LINE}, "b.txt holds labels, but there is no photo"),
         ({"a.txt": LINE, "data.yaml": "nc: 2"}, "'names' is missing"),
+        ({"a.txt": LINE, "data.yaml": "names: lemon"}, "must be a list"),
+        ({"a.txt": LINE, "classes.txt": "poire\ncitron mûr".encode("cp1252")}, "classes.txt.*save it as UTF-8"),
+        ({"train.json": coco(), "val.json": coco()[:-5]}, "val.json"),
+        ({"annotations.json": "[" * 100_000}, "nested too deeply"),
+        ({"annotations.json": coco(box=[0.2, 0.3, 0.1, 0.4])}, "must be pixels"),
+        (
+            {"annotations.json": coco().replace("200,", '200}, {"id": 7, "file_name": "b.jpg",')},
+            "two images have the id 7",
+        ),
         ({"annotations.json": coco()[:40]}, "annotations.json"),
         ({"annotations.json": coco().replace('"images"', '"photos"')}, "'images' is missing"),
         ({"annotations.json": coco("gone.jpg")}, "gone.jpg"),
@@ -83,6 +95,17 @@ def test_every_layout_gives_the_same_box(tmp_path, files):
 def test_a_bad_set_is_refused_with_its_cause(tmp_path, files, cause):
     with pytest.raises(InputError, match=cause):
         read_sets([written(tmp_path, {"a.jpg": None} | files)])[0].rgb()
+
+
+def test_bad_files_can_be_reported_while_the_rest_go_on(tmp_path):
+    yolo = {"a.jpg": None, "a.txt": LINE, "b.jpg": None, "b.txt": "1 2", "c.txt": LINE, "classes.txt": NAMES}
+    splits = {"a.jpg": None, "a.json": coco(), "b.json": coco()[:-5], "c.json": coco("gone.jpg")}
+    splits |= {"d.json": coco(box=[9, 9, -3, 4]), "scene/scene_gt.json": "{"}
+    folders, faults = [written(tmp_path / "yolo", yolo), written(tmp_path / "coco", splits), tmp_path / "lost"], []
+    photos = read_sets(folders, on_fault=faults.append)
+    assert [photo.boxes.round().tolist() for photo in photos] == [[BOX]] * 2
+    words = "c.txt", "b.txt, line 1", "scene_camera.json", "b.json", "lost does not exist", "gone.jpg", "negative width"
+    assert [word in str(fault) for word, fault in zip(words, faults, strict=True)] == [True] * len(words)
 
 
 def test_a_photo_without_a_text_file_is_empty_and_classes_can_be_renamed(tmp_path):

@@ -91,7 +91,7 @@ def test_every_format_gives_metres_and_can_be_trained_on(tmp_path, write):
     assert frame.positions == pytest.approx(np.tile([0, 0, 0.5], (write not in (kitti, depth_list), 1)), abs=0.003)
     batch = next(Mix(Folders([tmp_path]).read(), 4).batches(0, 0, 1))
     assert batch.depth[..., 0].isfinite().any()
-    assert all(fruits.size.isfinite().all() for fruits in batch.fruits)
+    assert batch.fruits.size.isfinite().all()
 
 
 def test_both_layouts_of_ycb_give_the_banana_in_our_frame(tmp_path):

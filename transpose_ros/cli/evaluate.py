@@ -1,6 +1,7 @@
 """`transpose evaluate`"""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,8 @@ from typer import Argument, Exit, Option, echo
 
 from transpose_ros.cli.options import AsJson, Crops, Device, MinScore, Model, Renames, Threads, complain, pairs, shown
 from transpose_ros.cli.tables import print_tables
+from transpose_ros.datasets.faults import OnFault, passing_to
+from transpose_ros.datasets.stems import Stem, read_stems
 from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.estimator import CROPS, PoseEstimator
 
@@ -27,18 +30,24 @@ def evaluate(
     crops: Crops = CROPS,
     as_json: AsJson = False,
 ) -> None:
-    """Measure a model by all that the labels allow. A bad image is named, and the rest go on."""
+    """Measure a model by all that the labels allow. A bad file is named, and the rest go on."""
     from transpose_ros.datasets.opening import class_counts, read_sets
-    from transpose_ros.datasets.stems import read_stems
     from transpose_ros.evaluation.stems import measure_photos
     from transpose_ros.evaluation.survey import survey
 
     estimator = PoseEstimator(model, device, min_score, threads, crops)
     faults: list[InputError] = []
+
+    def on_fault(error: InputError) -> None:
+        faults.append(error)
+        complain(error)
+
     if data[0].suffix.lower() == ".csv":
         if out or len(data) > 1:
             raise InputError("a table of stems is measured alone, and without --out")
-        tables = {"stems": {"all": measure_photos(estimator, shown(read_stems(data[0], photos or []), "Measuring"))}}
+        if not (stems := list(_with_photos(read_stems(data[0], photos or [], on_fault), on_fault))):
+            raise InputError("no image could be used")
+        tables = {"stems": {"all": measure_photos(estimator, shown(stems, "Measuring"))}}
     else:
         if out:
             from transpose_ros.evaluation.report import FILES, write_report
@@ -46,12 +55,10 @@ def evaluate(
             if not overwrite and any((out / name).exists() for name in FILES):
                 raise InputError(f"{out} already holds a report: name another folder, or add --overwrite")
             out.mkdir(parents=True, exist_ok=True)
-        images = read_sets(data, estimator.manifest.species, pairs("--rename", rename))
+        images = read_sets(data, estimator.manifest.species, pairs("--rename", rename), on_fault)
         if others := class_counts(images).keys() - {each.name for each in estimator.manifest.species}:
             echo(f"Classes that the model lacks count as background: {', '.join(sorted(others))}", err=True)
-        result = survey(estimator, shown(images, "Measuring"), faults.append)
-        for fault in faults:
-            complain(fault)
+        result = survey(estimator, shown(images, "Measuring"), on_fault)
         if not result.outcomes:
             raise InputError("no image could be used")
         tables = result.tables()
@@ -63,3 +70,10 @@ def evaluate(
     else:
         print_tables(tables)
     raise Exit(int(bool(faults)))
+
+
+def _with_photos(stems: list[Stem], on_fault: OnFault) -> Iterator[Stem]:
+    for stem in stems:
+        with passing_to(on_fault):
+            stem.photo.rgb()
+            yield stem

@@ -10,7 +10,7 @@ def print_tables(tables: dict[str, dict[str, dict]]) -> None:
         table = Table(title, *columns)
         for measure in dict.fromkeys(measure for column in columns.values() for measure in column):
             table.add_row(measure, *(_number(column.get(measure)) for column in columns.values()))
-        Console(markup=False).print(table)
+        Console(markup=False, emoji=False).print(table)
 
 
 def _number(value: float | None) -> str:

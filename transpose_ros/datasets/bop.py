@@ -1,16 +1,14 @@
 """Scenes in the BOP benchmark's format, which `transpose render` also writes. Its lengths are millimetres."""
 
-import json
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
-
 from transpose_ros.datasets import ycb_video
-from transpose_ros.datasets.faults import reading
-from transpose_ros.datasets.labelled import Labelled, Thing, box_of
+from transpose_ros.datasets.faults import OnFault, passing_to, refuse
+from transpose_ros.datasets.labelled import Labelled, Thing, box_of, finite
+from transpose_ros.perception.files import read_json, reading
 from transpose_ros.perception.images import SUFFIXES
 
 MARK = "scene_gt.json"
@@ -19,7 +17,7 @@ _BANANA_CENTRE = (-0.0214, 0.0114, -0.0008)  # of YCB's, from the middle of its 
 Item = TypeVar("Item")
 
 
-def read_bop(folder: Path) -> list[Labelled]:
+def read_bop(folder: Path, on_fault: OnFault) -> list[Labelled]:
     models = cache(_models)
 
     def frame(scene: Path, number: int, camera: dict, poses: list[dict], infos: list[dict]) -> Labelled:
@@ -31,22 +29,22 @@ def read_bop(folder: Path) -> list[Labelled]:
         return Labelled(
             image_of(scene, number),
             tuple(things),
-            np.reshape(camera["cam_K"], (3, 3)),
+            finite(camera, "cam_K", 3, 3),
             depth if depth.is_file() else None,
-            camera.get("depth_scale", 1) / 1000,
+            float(camera.get("depth_scale", 1)) / 1000,
         )
 
-    return read_scenes(folder, frame)
+    return read_scenes(folder, frame, on_fault)
 
 
-def read_scenes(folder: Path, read: Callable[[Path, int, dict, list[dict], list[dict]], Item]) -> list[Item]:
+def read_scenes(
+    folder: Path, read: Callable[[Path, int, dict, list[dict], list[dict]], Item], on_fault: OnFault = refuse
+) -> list[Item]:
     """Call `read` with the scene, number, camera, poses and visibilities of each frame."""
     frames = []
     for scene in sorted(path.parent for path in folder.rglob(MARK)):
-        with reading(scene, "a BOP scene"):
-            cameras, poses, infos = (
-                json.loads((scene / f"scene_{name}.json").read_bytes()) for name in ("camera", "gt", "gt_info")
-            )
+        with passing_to(on_fault), reading(scene, "a BOP scene"):
+            cameras, poses, infos = (_file(scene / f"scene_{name}.json") for name in ("camera", "gt", "gt_info"))
             frames += [read(scene, int(key), cameras[key], poses[key], infos[key]) for key in poses]
     return frames
 
@@ -56,29 +54,34 @@ def image_of(scene: Path, number: int) -> Path:
     return next(filter(Path.is_file, paths), paths[0])
 
 
+def _file(path: Path) -> dict:
+    with reading(path, "a BOP file"):
+        return read_json(path)
+
+
 def _models(scene: Path) -> dict[int, dict]:
     """Each object's entry in `models_info.json`. BOP's own sets name none, and only `ycbv` holds a fruit."""
     places = scene.resolve().parents[:2]
     paths = [place / "models/models_info.json" for place in places]
-    entries: dict = next((json.loads(path.read_bytes()) for path in paths if path.is_file()), {})
+    entries: dict = next((_file(path) for path in paths if path.is_file()), {})
     ycb = {ycb_video.BANANA: {"ycb": True}} if any(place.name == "ycbv" for place in places) else {}
     return {int(number): entry for number, entry in entries.items()} | ycb
 
 
 def _thing(pose: dict, info: dict, models: dict[int, dict], mask: Path) -> Thing:
-    model, rotation = models.get(pose["obj_id"], {}), np.reshape(pose["cam_R_m2c"], (3, 3))
+    model, rotation = models.get(int(pose["obj_id"]), {}), finite(pose, "cam_R_m2c", 3, 3)
     thing = Thing(
-        model.get("name", str(pose["obj_id"])),
+        str(model.get("name", int(pose["obj_id"]))),
         box_of(*info["bbox_visib"]),
-        position=np.reshape(pose["cam_t_m2c"], 3) / 1000,
-        visible=info["visib_fract"],
+        position=finite(pose, "cam_t_m2c", 3) / 1000,
+        visible=float(info["visib_fract"]),
         mask=(mask, 255) if mask.is_file() else None,
     )
     if "ycb" in model:
         return ycb_video.as_banana(thing, rotation, _BANANA_CENTRE)
     if "extents" in pose:  # one of our renders
         return thing._replace(
-            rotation=rotation, diameter=pose["diameter"] / 1000, extents=np.reshape(pose["extents"], 3) / 1000
+            rotation=rotation, diameter=float(pose["diameter"]) / 1000, extents=finite(pose, "extents", 3) / 1000
         )
     # Nothing says where another mesh has its stem.
     return thing

@@ -1,20 +1,20 @@
-"""Turns whatever a malformed label file causes into an error that names the file."""
+"""What becomes of a file that cannot be used: it ends the reading, or it is reported and the rest go on."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-
-from yaml import YAMLError
 
 from transpose_ros.perception.errors import InputError
 
+OnFault = Callable[[InputError], None]
+
+
+def refuse(error: InputError) -> None:
+    raise error
+
 
 @contextmanager
-def reading(source: object, kind: str) -> Iterator[None]:
+def passing_to(on_fault: OnFault) -> Iterator[None]:
     try:
         yield
-    except InputError:
-        raise
-    except KeyError as error:
-        raise InputError(f"{source}: not usable as {kind}: {error} is missing") from error
-    except (OSError, TypeError, ValueError, AttributeError, IndexError, RecursionError, YAMLError) as error:
-        raise InputError(f"{source}: not usable as {kind}: {error}") from error
+    except InputError as error:
+        on_fault(error)

@@ -1,29 +1,33 @@
 """The Fruity layout: a folder for each fruit, with motion-capture poses of the camera and of the fruit."""
 
-import csv
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import dropwhile
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from transpose_ros.datasets.faults import reading
-from transpose_ros.datasets.labelled import Labelled, Thing, pinhole
+from transpose_ros.datasets.faults import OnFault, passing_to
+from transpose_ros.datasets.labelled import Labelled, Thing
+from transpose_ros.datasets.rows import number, read_rows, under_header
 from transpose_ros.perception.camera import Camera
+from transpose_ros.perception.files import reading
 from transpose_ros.perception.images import images_in, read_rgb
 from transpose_ros.perception.species import SPECIES, Species
 from transpose_ros.scenes.shapes import typical_points
 
 MARK = "[Pp]oses.csv"
 _CAMERA = Camera(607.499, 607.42, 325, 231.3, 640, 480)  # its authors'
+_COLUMNS = "qx", "qy", "qz", "qw", "tx", "ty", "tz"
 _BY_NAME = sorted(SPECIES, key=lambda each: each.name)
 
 
-def read_fruity(folder: Path) -> list[Labelled]:
+def read_fruity(folder: Path, on_fault: OnFault) -> list[Labelled]:
     frames: list[Labelled] = []
     for path in sorted(folder.rglob(MARK)):
-        with reading(path.parent, "a Fruity folder"):
+        with passing_to(on_fault), reading(path.parent, "a Fruity folder"):
             frames += _take(path)
     return frames
 
@@ -45,14 +49,13 @@ def _take(path: Path) -> Iterator[Labelled]:
 
     mount, calibration = _near(folder, r"hand_eye\.csv"), _near(folder, r"camera\.yaml")
     poses = np.linalg.inv(rigs @ (_poses(mount) if mount else np.eye(4))) @ _fruit_poses(folder, species, len(rigs))
-    rgb = read_rgb(images[0])
-    camera = Camera.from_yaml(calibration) if calibration else _CAMERA
-    matrix = camera.resized(*rgb.shape[1::-1]).matrix
-    things = [_seen(species, pose, pinhole(matrix, rgb)) for pose in poses]
+    camera = (Camera.from_yaml(calibration) if calibration else _CAMERA).resized(*read_rgb(images[0]).shape[1::-1])
+    camera = replace(camera, distortion=(), distortion_model="plumb_bob")  # labelled images are taken for undistorted
+    things = [_seen(species, pose, camera) for pose in poses]
     if sum(map(len, things)) < len(things) / 2:
         raise ValueError("by its poses, most images miss the fruit. Give the optical frame on the rig in hand_eye.csv")
-    for number, image in enumerate(images):
-        yield Labelled(image, things[number], matrix, depths[number] if depths else None)
+    for index, image in enumerate(images):
+        yield Labelled(image, things[index], camera.matrix, depths[index] if depths else None)
 
 
 def _fruit_poses(folder: Path, species: Species, frames: int) -> np.ndarray:
@@ -86,11 +89,15 @@ def _near(folder: Path, pattern: str) -> Path | None:
 
 
 def _poses(path: Path) -> np.ndarray:
-    """Matrices (N, 4, 4) from rows of qx, qy, qz, qw, tx, ty, tz. A header is skipped."""
+    """Matrices (N, 4, 4) from rows of qx, qy, qz, qw, tx, ty, tz. A header that names those may reorder them."""
     with reading(path, "rows of qx, qy, qz, qw, tx, ty, tz"):
-        rows = [row for row in csv.reader(path.read_text("utf-8-sig").splitlines()) if any(row)]
-        values = np.array(rows[not re.search(r"\d", "".join(rows[0])) :], float)
-        if values.shape[1] != 7 or not np.isfinite(values).all():
+        rows = read_rows(path)
+        named = any({"qw", "tx"} <= {cell.lower() for cell in cells} for cells in rows.values())
+        listed = (under_header(rows, _COLUMNS) if named else rows).values()
+        numbers = [
+            list(map(number, cells)) for cells in dropwhile(lambda cells: re.search("[a-df-zA-DF-Z]", cells[0]), listed)
+        ]
+        if {len(row) for row in numbers} != {7} or not np.isfinite(values := np.array(numbers)).all():
             raise ValueError("each row needs seven finite numbers, with commas between")
         poses = np.tile(np.eye(4), (len(values), 1, 1))
         poses[:, :3, :3], poses[:, :3, 3] = Rotation.from_quat(values[:, :4]).as_matrix(), values[:, 4:]

@@ -4,21 +4,22 @@ from pathlib import Path
 
 import numpy as np
 
-from transpose_ros.datasets.faults import reading
+from transpose_ros.datasets.faults import OnFault, passing_to
 from transpose_ros.datasets.labelled import Labelled, matrix_of
+from transpose_ros.perception.files import read_text, reading
 
-MARK = "groundtruth_depth/*.png"
+MARK = "groundtruth_depth/[!.]*.png"
 _STEPS_PER_METRE = 256
 
 
-def read_kitti(folder: Path) -> list[Labelled]:
+def read_kitti(folder: Path, on_fault: OnFault) -> list[Labelled]:
     frames = []
     for depth in sorted(folder.rglob(MARK)):
         image = depth.parents[1] / "image" / depth.name.replace("groundtruth_depth", "image")
         intrinsics = depth.parents[1] / "intrinsics" / image.with_suffix(".txt").name
-        with reading(intrinsics, "a camera matrix"):
-            matrix = np.array(intrinsics.read_text("utf-8-sig").split(), float).reshape(3, 3)
-        frames.append(Labelled(image, (), matrix, depth, 1 / _STEPS_PER_METRE))
+        with passing_to(on_fault), reading(intrinsics, "a camera matrix"):
+            matrix = np.array(read_text(intrinsics).split(), float).reshape(3, 3)
+            frames.append(Labelled(image, (), matrix, depth, 1 / _STEPS_PER_METRE))
     return frames
 
 

@@ -113,6 +113,9 @@ class Labelled:
         if self.depth_file is None:
             return np.full(rgb.shape[:2], np.nan, np.float32)
         stored = _plane(self.depth_file, cv2.IMREAD_ANYDEPTH, rgb)
+        if stored.dtype.kind == "f" or stored.itemsize == 1:  # a picture of depth, or numbers in an unknown unit
+            step = f"{1000 * self.depth_unit:g} mm"
+            raise InputError(f"{self.depth_file} holds {stored.dtype}: depth must be 16-bit, in steps of {step}")
         return np.where(stored > 0, stored * np.float32(self.depth_unit), np.float32("nan"))
 
     def mask(self, fruit: int, rgb: np.ndarray) -> np.ndarray:
@@ -138,6 +141,18 @@ def usual_camera(rgb: np.ndarray) -> Camera:
 def pinhole(matrix: np.ndarray, rgb: np.ndarray) -> Camera:
     (fx, _, cx), (_, fy, cy), _ = matrix
     return Camera(fx, fy, cx, cy, rgb.shape[1], rgb.shape[0])
+
+
+def finite(fields: dict, name: str, *shape: int) -> np.ndarray:
+    values = np.array(fields[name], float)
+    if values.size != np.prod(shape) or not np.isfinite(values).all():
+        raise ValueError(f"{name} must be {np.prod(shape)} finite numbers")
+    return values.reshape(shape)
+
+
+def is_true(flag: object) -> bool:
+    """Converters write flags as text too."""
+    return bool(flag) and str(flag).lower() not in ("0", "false")
 
 
 def matrix_of(fx: float, fy: float, cx: float, cy: float) -> np.ndarray:

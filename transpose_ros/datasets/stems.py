@@ -1,17 +1,20 @@
 """Tables of where the stem or calyx is on real fruit: what teaches and tests orientation outside renders."""
 
-import csv
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
+from transpose_ros.datasets.faults import OnFault, passing_to, refuse
 from transpose_ros.datasets.labelled import Labelled, Thing
+from transpose_ros.datasets.rows import number, read_rows, under_header
 from transpose_ros.perception.boxes import areas, middles
 from transpose_ros.perception.errors import InputError
+from transpose_ros.perception.files import reading
 from transpose_ros.perception.geometry import unit
 from transpose_ros.perception.species import LABELS, SPECIES
 
+_COLUMNS = "image", "class", "end", "x0", "y0", "x1", "y1", "x", "y"
 _ENDS = {"stem": 1, "calyx": -1}
 SUNK = 0.9  # an end's distance from the centre, in half lengths: most lie in a hollow
 
@@ -38,28 +41,25 @@ class Stem:
         return np.append(flat, -self.sign * np.sqrt(max(1 - flat @ flat, 0)))
 
 
-def read_stems(table: Path, folders: list[Path]) -> list[Stem]:
+def read_stems(table: Path, folders: list[Path], on_fault: OnFault = refuse) -> list[Stem]:
     """Rows of image, class, x0, y0, x1, y1, end, x, y. An image is sought beside the table, then under each folder."""
-    stems = []
-    with table.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        rows = csv.DictReader(file, skipinitialspace=True, restval="")
-        for row in rows:
-            try:
-                stems.append(_stem(row, [table.parent, *folders]))
-            except (KeyError, ValueError) as error:
-                fault = f"there is no column {error}" if isinstance(error, KeyError) else error
-                raise InputError(f"{table}, line {rows.line_num}: {fault}") from error
-    if not stems:
+    with reading(table, "a table of stems"):
+        rows = under_header(read_rows(table), _COLUMNS)
+    if not rows:
         raise InputError(f"{table} lists no fruit")
+    stems = []
+    for line, cells in rows.items():
+        with passing_to(on_fault), reading(f"{table}, line {line}", "a stem"):
+            stems.append(_stem(cells, [table.parent, *folders]))
     return stems
 
 
-def _stem(row: dict[str, str], folders: list[Path]) -> Stem:
-    path = next((folder / row["image"] for folder in folders if (folder / row["image"]).is_file()), None)
-    name, end = (row[key].strip().lower() for key in ("class", "end"))
-    numbers = np.array([float(row[key]) for key in ("x0", "y0", "x1", "y1", "x", "y")])
+def _stem(cells: list[str], folders: list[Path]) -> Stem:
+    image, name, end = PureWindowsPath(cells[0]).as_posix(), cells[1].lower(), cells[2].lower()
+    path = next((folder / image for folder in folders if (folder / image).is_file()), None)
+    numbers = np.array([number(cell) for cell in cells[3:]])
     if path is None:
-        raise ValueError(f"'{row['image']}' is in none of {', '.join(map(str, folders))}")
+        raise ValueError(f"'{cells[0]}' is in none of {', '.join(map(str, folders))}")
     if name not in LABELS or end not in _ENDS:
         raise ValueError(f"the class must be one of {', '.join(LABELS)}, and the end stem or calyx")
     if not (np.isfinite(numbers).all() and (numbers[2:4] > numbers[:2]).all()):

@@ -1,35 +1,41 @@
 """Boxes in YOLO's format: a text file for each photo, beside it or in a `labels` folder that mirrors `images`."""
 
-from functools import cache
 from pathlib import Path
 
 import numpy as np
-import yaml
 
-from transpose_ros.datasets.faults import reading
+from transpose_ros.datasets.faults import OnFault, passing_to
 from transpose_ros.datasets.labelled import Labelled, Thing
 from transpose_ros.perception.errors import InputError
+from transpose_ros.perception.files import read_text, reading, yaml_documents
 from transpose_ros.perception.images import images_in, read_rgb
 
 _NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt")
 _ROUNDING = 0.05  # tools let a box reach a little past the image
 
 
-def read_yolo(folder: Path) -> list[Labelled]:
+def read_yolo(folder: Path, on_fault: OnFault) -> list[Labelled]:
     """A photo without a text file holds no fruit, unless no photo in its folder has one."""
     files = {image: _labels_of(image) for image in images_in(folder)}
     labelled = {image.parent for image, file in files.items() if file}
     used = {file for file in files.values() if file}
     for parent in {file.parent for file in used}:
-        for file in sorted(set(parent.glob("*.txt")) - used):
-            if file.name not in _NAME_LISTS and file.read_bytes().lstrip()[:1].isdigit():
-                raise InputError(f"{file} holds labels, but there is no photo of that name")
-    names = cache(lambda place: _names(place, folder))
-    return [
-        _photo(image, file, names(file.parent)) if file else Labelled(image)
-        for image, file in files.items()
-        if image.parent in labelled
-    ]
+        for stray in sorted(set(parent.glob("*.txt")) - used):
+            if stray.name not in _NAME_LISTS and _holds_labels(stray):
+                on_fault(InputError(f"{stray} holds labels, but there is no photo of that name"))
+    names, photos = {place: _names(place, folder) for place in {file.parent for file in used}}, []
+    for image, file in files.items():
+        if image.parent in labelled:
+            with passing_to(on_fault):
+                photos.append(_photo(image, file, names[file.parent]) if file else Labelled(image))
+    return photos
+
+
+def _holds_labels(file: Path) -> bool:
+    try:
+        return read_text(file).lstrip()[:1].isdigit()
+    except (OSError, ValueError):
+        return False
 
 
 def _labels_of(image: Path) -> Path | None:
@@ -46,7 +52,9 @@ def _names(start: Path, root: Path) -> dict[int, str]:
         for path in [*filter(Path.is_file, (place / name for name in _NAME_LISTS)), *sorted(place.glob("data*.y*ml"))]:
             with reading(path, "a list of classes"):
                 is_yaml = path.name not in _NAME_LISTS
-                names = yaml.safe_load(path.read_bytes())["names"] if is_yaml else _lines(path)
+                names = yaml_documents(read_text(path))[0]["names"] if is_yaml else _lines(path)
+                if isinstance(names, str):
+                    raise ValueError("names must be a list, as in [apple, lemon]")
                 return {
                     int(n): str(name) for n, name in (names.items() if isinstance(names, dict) else enumerate(names))
                 }
@@ -83,4 +91,4 @@ def _parsed(line: str) -> tuple[int, np.ndarray]:
 
 
 def _lines(path: Path) -> list[str]:
-    return path.read_text("utf-8-sig").rstrip().splitlines()
+    return read_text(path).rstrip().splitlines()
