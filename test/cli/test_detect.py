@@ -3,6 +3,8 @@ import json
 import numpy as np
 import pytest
 
+from transpose_ros import InputError
+from transpose_ros.cli.detect import detect
 from transpose_ros.perception.images import read_rgb
 
 FIELDS = {
@@ -42,6 +44,20 @@ def test_a_bad_file_is_named_and_the_rest_go_on_and_no_picture_is_overwritten(tr
     assert result.stdout.count(" apple ") == 5
     assert (tmp_path / "000.jpg").read_text() == "not a picture"
     assert np.abs(read_rgb(tmp_path / "000-2.jpg").astype(int) - first_frame.rgb).max() > 100
+
+
+def test_a_field_of_view_gives_the_same_positions_less_surely(transpose, shipped, first_frame):
+    degrees = np.degrees(2 * np.arctan(first_frame.camera.width / 2 / first_frame.camera.fx))
+    line = json.loads(transpose("detect", first_frame.path, "--fov", degrees, "--json").stdout)
+    for printed, fruit in zip(line["fruits"], shipped.estimate(first_frame.rgb, first_frame.camera), strict=True):
+        assert printed["position"] == pytest.approx(fruit.position, abs=0.005)
+        assert printed["covariance"][2][2] > fruit.covariance[2, 2] + (0.08 * fruit.position[2]) ** 2
+
+
+@pytest.mark.parametrize(("given", "words"), [({}, "--camera or.*--fov"), ({"camera": "a", "fov": 60}, "both")])
+def test_one_lens_is_needed(given, words):
+    with pytest.raises(InputError, match=words):
+        detect(["a.jpg"], **given)
 
 
 def test_a_missing_calibration_is_named(transpose, first_frame):

@@ -1,11 +1,16 @@
+import shutil
+import sqlite3
 import tracemalloc
+from contextlib import closing
 from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
+import yaml
 
 from transpose_ros.perception.errors import InputError
+from transpose_ros.perception.photos import FieldOfView
 from transpose_ros.recordings.frame import Fault
 from transpose_ros.recordings.opening import open_recording
 from transpose_ros.recordings.selection import Request
@@ -150,12 +155,73 @@ def test_a_cut_off_file_is_named(draft, read, storage, kept):
             read(path, camera=draft.camera)
 
 
-def test_an_empty_bag_and_a_folder_without_metadata_are_named(draft, read):
+def test_an_empty_bag_and_a_folder_without_one_are_named(draft, read):
     with pytest.raises(InputError, match="holds no messages"):
         read(draft.write())
     (draft.folder / "metadata.yaml").write_text("{")
     with pytest.raises(InputError, match="damaged"):
         read(draft.folder)
-    (draft.folder / "metadata.yaml").unlink()
-    with pytest.raises(InputError, match="reindex"):
+    (draft.folder / "metadata.yaml").write_text("[\n" * 5000)
+    with pytest.raises(InputError, match="32 levels"):
         read(draft.folder)
+    (draft.folder / "metadata.yaml").unlink()
+    shutil.copy(draft.folder / "bag.mcap", draft.folder / "another.mcap")
+    with pytest.raises(InputError, match="several bags"):
+        read(draft.folder)
+    for file in draft.folder.iterdir():
+        file.unlink()
+    with pytest.raises(InputError, match=r"no metadata.yaml, and no .mcap"):
+        read(draft.folder)
+
+
+@pytest.mark.parametrize(("storage", "suffix"), [("mcap", ".mcap"), ("sqlite3", ".db3")])
+def test_a_split_bag_is_read_in_order_with_or_without_metadata_and_up_to_damage(draft, read, tmp_path, storage, suffix):
+    names = [f"row_{number}{suffix}" for number in (0, 2, 10)]
+    draft.folder.mkdir()
+    for seconds, name in enumerate(names):
+        part = type(draft)(tmp_path / f"part{seconds}")
+        part.image(seconds, NOISE)
+        part.info(seconds)
+        next(part.write(storage).glob(f"*{suffix}")).rename(draft.folder / name)
+    metadata = yaml.safe_load((part.folder / "metadata.yaml").read_text())
+    metadata["rosbag2_bagfile_information"]["relative_file_paths"] = names
+    (draft.folder / "metadata.yaml").write_text(yaml.safe_dump(metadata))
+    assert [frame.stamp - draft.epoch for frame in read(draft.folder)] == [0, 1, 2]
+    (draft.folder / "metadata.yaml").unlink()
+    assert [frame.stamp - draft.epoch for frame in read(draft.folder)] == [0, 1, 2]
+
+    last, frames = draft.folder / names[-1], []
+    last.write_bytes(last.read_bytes()[:5000])
+    with (
+        pytest.raises(InputError, match=f"{last.name} is damaged.*recover"),
+        open_recording(draft.folder, Request()) as bag,
+    ):
+        frames.extend(bag)
+    assert len(frames) == 2
+
+
+def test_a_file_of_compressed_messages_asks_for_its_folder(draft, read):
+    draft.image(0)
+    with pytest.raises(InputError, match="compressed: give the bag's folder"):
+        read(draft.write("mcap", "message") / "bag.mcap", camera=draft.camera)
+
+
+def test_messages_left_in_sqlites_log_are_not_passed_over(draft, read):
+    draft.image(0)
+    with closing(sqlite3.connect(draft.write("sqlite3") / "bag.db3", isolation_level=None)) as recorder:
+        recorder.execute("pragma journal_mode=wal")
+        recorder.execute(
+            "insert into messages (topic_id, timestamp, data) select topic_id, timestamp, data from messages"
+        )
+        with pytest.raises(InputError, match=r"bag\.db3-wal .*wal_checkpoint"):
+            read(draft.folder, camera=draft.camera)
+        recorder.execute("pragma wal_checkpoint(truncate)")
+        assert len(read(draft.folder, camera=draft.camera)) == 2
+
+
+def test_a_field_of_view_serves_a_bag_without_a_calibration(draft, read):
+    draft.image(0)
+    bag = draft.write()
+    with pytest.raises(InputError, match="--fov"):
+        read(bag)
+    assert read(bag, camera=FieldOfView(90))[0].camera == draft.camera.from_fov(90, 64, 48)

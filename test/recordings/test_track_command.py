@@ -57,7 +57,7 @@ def test_fruit_in_a_video_keep_their_ids_and_a_mask_hides_them(track, demo, writ
     all_but_the_top = np.full((48, 64, 3), 255, np.uint8)
     all_but_the_top[0] = 0
     write_rgb(tmp_path / "mask.png", all_but_the_top)
-    assert "No fruit" in track(video, "--camera", clip.CALIBRATION, "--mask", "mask.png").stdout
+    assert "No fruit" in track(video, "--fov", 60, "--mask", "mask.png").stdout
 
 
 def test_files_are_replaced_only_when_asked_and_only_by_results(track, draft, tmp_path):

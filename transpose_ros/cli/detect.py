@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from rich.console import Console
 from rich.table import Table
-from typer import Argument, Exit, Option, echo
+from typer import Argument, Exit, Option, echo, format_filename
 
 from transpose_ros.cli.options import (
     AsJson,
@@ -15,24 +15,27 @@ from transpose_ros.cli.options import (
     ColourShare,
     Crops,
     Device,
+    Fov,
     MinScore,
     Model,
     Threads,
     complain,
+    lens,
 )
 from transpose_ros.cli.results import free_name, json_line
-from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.drawing import annotate
 from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.estimator import CROPS, PoseEstimator
 from transpose_ros.perception.fruit import Fruit
-from transpose_ros.perception.images import read_rgb, write_rgb
+from transpose_ros.perception.images import write_rgb
+from transpose_ros.perception.photos import read_photo
 from transpose_ros.perception.wanted import Wanted
 
 
 def detect(
     images: Annotated[list[str], Argument(help="Photos from one camera.")],
-    camera: Annotated[Path, Option(help="Its calibration, as ROS's camera_calibration writes it.")],
+    camera: Annotated[Path | None, Option(help="Its calibration file, from ROS, OpenCV or Kalibr.")] = None,
+    fov: Fov = None,
     as_json: AsJson = False,
     save: Annotated[Path | None, Option(help="A folder for annotated pictures. No file is overwritten.")] = None,
     classes: Classes = None,
@@ -45,17 +48,24 @@ def detect(
     crops: Crops = CROPS,
 ) -> None:
     """Print the pose of each fruit in photos, nearest first. A bad file is named, and the rest go on."""
-    calibration = Camera.from_yaml(camera)
+    if not (stated := lens(camera, fov)):
+        raise InputError(
+            "give the camera's calibration with --camera or, if there is none, its field of view with --fov"
+        )
     estimator = PoseEstimator(model, device, min_score, threads, crops)
     wanted = Wanted(classes or (), colours=colours or (), min_colour_share=min_colour_share)
     wanted.require_classes([each.name for each in estimator.manifest.species])
     echo(estimator.device_note, err=True)
     if save:
         save.mkdir(parents=True, exist_ok=True)
-    failed = False
+    failed, told = False, set[str]()
     for image in images:
         try:
-            rgb = read_rgb(image)
+            rgb, calibration, doubts = read_photo(image, stated)
+            for doubt in doubts:
+                if doubt not in told:
+                    echo(f"warning: {image}, and any like it: {doubt}", err=True)
+            told.update(doubts)
             fruits = wanted.among(estimator.estimate(rgb, calibration))
             (_print_json if as_json else _print_table)(image, fruits)
             if save:
@@ -71,7 +81,7 @@ def _print_json(image: str, fruits: list[Fruit]) -> None:
 
 
 def _print_table(image: str, fruits: list[Fruit]) -> None:
-    echo(f"{image}: {len(fruits) or 'no'} fruit")
+    echo(f"{format_filename(image)}: {len(fruits) or 'no'} fruit")
     table = Table("label", "score", "x m", "y m", "z m", "range ± m", "diameter m", "colour", box=None)
     for fruit in fruits:
         spread = np.sqrt(np.linalg.eigvalsh(fruit.covariance[:3, :3])[-1])
@@ -79,4 +89,4 @@ def _print_table(image: str, fruits: list[Fruit]) -> None:
         share, colour = max((share, name) for name, share in fruit.colours.items())
         table.add_row(fruit.label, *numbers, f"{share:.0%} {colour}" if share else "-")
     if fruits:
-        Console(markup=False).print(table)
+        Console(markup=False, emoji=False).print(table)

@@ -1,6 +1,6 @@
 """Options and reporting that several verbs share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -8,12 +8,18 @@ from rich.console import Console
 from rich.progress import track
 from typer import Option, echo
 
+from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.colours import COLOURS
 from transpose_ros.perception.errors import InputError
+from transpose_ros.perception.photos import FieldOfView, Lens
 
 Item = TypeVar("Item")
 
 Model = Annotated[Path | None, Option(help="A model folder, instead of the shipped one.")]
+Fov = Annotated[
+    float | None,
+    Option(help="With no calibration: the field of view in degrees, across the longer side. Poses are less certain."),
+]
 Device = Annotated[str, Option(help="auto, cuda or cpu.")]
 MinScore = Annotated[float | None, Option(help="The least score that gives a pose, instead of the model's own.")]
 Threads = Annotated[int | None, Option(help="CPU threads for the network. By default one for each core, up to 4.")]
@@ -41,6 +47,14 @@ def complain(error: object) -> None:
     echo(f"error: {error}", err=True)
 
 
+def lens(camera: Path | None, fov: float | None) -> Lens | None:
+    if camera and fov is not None:
+        raise InputError("--camera and --fov both describe the lens: leave out --fov, which is only a guess")
+    if fov is not None:
+        return FieldOfView(fov)
+    return Camera.from_yaml(camera) if camera else None
+
+
 def pairs(
     option: str, texts: list[str] | None, convert: Callable[[str], Any] = str, example: str = "mandarin=orange"
 ) -> dict:
@@ -51,7 +65,7 @@ def pairs(
         raise InputError(f"{option} is '{' '.join(texts or [])}': give it like {example}") from None
 
 
-def shown(items: Sequence[Item], doing: str) -> Iterable[Item]:
-    """With a progress bar, where there is a terminal for one."""
+def shown(items: Iterable[Item], doing: str, total: int | None = None) -> Iterable[Item]:
+    """With a progress bar, where there is a terminal for one. `total` is for items that have no length."""
     console = Console(stderr=True)
-    return track(items, doing, console=console, transient=True, disable=not console.is_terminal)
+    return track(items, doing, total, console=console, transient=True, disable=not console.is_terminal)

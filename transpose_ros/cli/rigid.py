@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Annotated
 
 from rich.console import Console
-from rich.progress import track
 from rich.table import Table
 from typer import Argument, Option, echo
 
-from transpose_ros.cli.options import AsJson, Bf16, Config, Nodes, Objects, Processes, Steps, Without, Workers
+from transpose_ros.cli.options import AsJson, Bf16, Config, Nodes, Objects, Processes, Steps, Without, Workers, shown
 from transpose_ros.perception.errors import InputError
 
 Splits = list[Path] | None
@@ -57,18 +56,14 @@ def rigid(
     network, history = load_fusion_weights(run)
     if set(history[-1]["data"]) != (asked := set(RigidSources([], things).counts)):
         raise InputError(f"{run} learnt from {', '.join(history[-1]['data'])}, not {', '.join(asked)}: check --object")
-    tables = {
-        name: score(network, track(kept, "Scoring", console=Console(stderr=True), transient=True))
-        for name, (_, kept) in splits.items()
-        if kept
-    }
+    tables = {name: score(network, shown(kept, "Scoring")) for name, (_, kept) in splits.items() if kept}
     if as_json:
         echo(json.dumps(tables))
     for name, rows in () if as_json else tables.items():
         table = Table("object", *rows["mean"], title=name)
         for label, row in rows.items():
             table.add_row(label, *(f"{round(value, 1):g}" for value in row.values()))
-        Console(markup=False).print(table)
+        Console(markup=False, emoji=False).print(table)
 
 
 def _splits(folder: Path, kind: str) -> list[Path]:

@@ -5,14 +5,24 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
-from rich.console import Console
-from rich.progress import track as with_progress
-from typer import Argument, Option, echo
+from typer import Argument, Option, echo, format_filename
 
-from transpose_ros.cli.options import Classes, Colours, ColourShare, Crops, Device, MinScore, Model, Threads, pairs
+from transpose_ros.cli.options import (
+    Classes,
+    Colours,
+    ColourShare,
+    Crops,
+    Device,
+    Fov,
+    MinScore,
+    Model,
+    Threads,
+    lens,
+    pairs,
+    shown,
+)
 from transpose_ros.cli.results import free_name, json_line
 from transpose_ros.cli.track_summary import print_counts, print_fruit
-from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.drawing import annotate
 from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.estimator import CROPS, PoseEstimator
@@ -41,6 +51,7 @@ def _tracker(text: str, metavar: str | None = None) -> Any:
 def track(
     recording: Annotated[Path, Argument(help="A ROS 2 bag's folder, a .mcap or .db3 file, or a video.")],
     camera: Annotated[Path | None, Option(help="A calibration file: for a video, or instead of the bag's.")] = None,
+    fov: Fov = None,
     out: Annotated[Path | None, Option(help="JSON lines, one for each image. By default NAME.jsonl, here.")] = None,
     plot: Annotated[Path | None, Option(help="A .png, .svg or .pdf. By default a .png beside the results.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace results and a plot that are there.")] = False,
@@ -88,9 +99,8 @@ def track(
     )
     wanted = Wanted(classes or (), min_diameter, max_diameter, colours or (), min_colour_share)
     gripper = GripperMask.read(mask) if mask else None
-    calibration = Camera.from_yaml(camera) if camera else None
     fixed_frame = fixed_frame and fixed_frame.removeprefix("/")
-    request = Request(calibration, image, camera_info, depth, depth_slop, fixed_frame, frame_id, rectified)
+    request = Request(lens(camera, fov), image, camera_info, depth, depth_slop, fixed_frame, frame_id, rectified)
     history, name = History(), recording.resolve().name
     with open_recording(recording, request) as frames:
         out = out or Path(f"{name if recording.is_dir() else recording.stem}.jsonl")
@@ -101,18 +111,15 @@ def track(
         _prepare(out, plot, list(filter(None, inputs)), overwrite)
         estimator = PoseEstimator(model, device, min_score, threads, crops)
         echo(estimator.device_note, err=True)
-        console = Console(stderr=True)
-        shown = with_progress(
-            frames, "Tracking", frames.length, console=console, transient=True, disable=not console.is_terminal
-        )
+        pipeline = Pipeline(estimator, tracker, gripper, wanted)
         try:
-            _write(run(shown, Pipeline(estimator, tracker, gripper, wanted), history), out, save)
+            _write(run(shown(frames, "Tracking", frames.length), pipeline, history), out, save)
         finally:  # what came before damage or Ctrl-C still counts
             print_counts(history)
             if history.tracked:
                 print_fruit(history, tracker)
-                save_plot(history, name, tolerance, plot)
-                echo(f"Wrote {out} and {plot}")
+                save_plot(history, format_filename(name), tolerance, plot)
+                echo(format_filename(f"Wrote {out} and {plot}"))
     if not history.tracked:
         raise InputError(f"no image of {recording} could be used")
 

@@ -46,9 +46,10 @@ class Bag:
         return Frame(stamp, rgb, camera, frame_id, paired.camera_pose, depth, tuple(doubts))
 
     def _camera(self, paired: Paired, width: int, height: int) -> tuple[Camera, list[str]]:
-        if camera := self._request.camera:
+        if lens := self._request.camera:
+            camera = lens.resized(width, height)
             doubt = "the image is rectified, but --camera describes the raw one: use the raw image or its camera_info"
-            return camera.resized(width, height), [doubt] if self._rectified and camera.distortion else []
+            return camera, [doubt] * bool(self._rectified and camera.distortion) + lens.doubts(width, height)
         if not paired.info:
             raise InputError(f"the messages on {self._topics.camera_info} are damaged")
         return read_camera(paired.info, width, height, self._rectified)

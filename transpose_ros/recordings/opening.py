@@ -8,7 +8,7 @@ from transpose_ros.perception.errors import InputError
 from transpose_ros.recordings.bag import Bag
 from transpose_ros.recordings.frame import Recording
 from transpose_ros.recordings.selection import Request
-from transpose_ros.recordings.storage import open_storage
+from transpose_ros.recordings.storage import SUFFIXES, open_storage
 from transpose_ros.recordings.video import open_video
 
 _NOT_DIRECTLY = {
@@ -24,14 +24,14 @@ def open_recording(path: Path, request: Request) -> Iterator[Recording]:
         raise InputError(f"{path} does not exist")
     if path.is_file() and not path.stat().st_size:
         raise InputError(f"{path} is empty")
-    if path.is_dir() or path.suffix in (".mcap", ".db3"):
+    if path.is_dir() or path.suffix in SUFFIXES:
         with open_storage(path) as storage:
             yield Bag(storage, request)
         return
     if path.suffix in _NOT_DIRECTLY:
         raise InputError(f"{path} {_NOT_DIRECTLY[path.suffix]}")
     if not request.camera:
-        raise InputError(f"{path} is no bag, and a video holds no calibration: give one with --camera")
+        raise InputError(f"{path} is no bag, and a video holds no calibration: give --camera or --fov")
     for name, value in vars(request).items():
         if name != "camera" and value != getattr(Request, name):
             raise InputError(f"--{name.replace('_', '-')} is for bags: a video has no topics and no TF")

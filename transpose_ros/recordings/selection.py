@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.errors import InputError
+from transpose_ros.perception.photos import Lens
 from transpose_ros.ros.depth import SLOP
 from transpose_ros.ros.topics import camera_info_beside
 
@@ -17,7 +17,7 @@ CAMERA_INFO, TF = "sensor_msgs/msg/CameraInfo", "tf2_msgs/msg/TFMessage"
 class Request:
     """What the user stated. The bag supplies the rest."""
 
-    camera: Camera | None = None
+    camera: Lens | None = None
     image: str | None = None
     camera_info: str | None = None
     depth: str | None = None
@@ -54,9 +54,9 @@ def select(types: Mapping[str, str], request: Request) -> Topics:
     image = _named(request.image or images[0], images, "images", "--image")
 
     if request.camera and request.camera_info:
-        raise InputError("--camera and --camera-info both give the calibration: leave one out")
+        raise InputError("--camera-info gives the calibration: leave out either that, or --camera and --fov")
     info = request.camera_info or camera_info_beside(image)
-    cure = "--camera-info, or give a calibration file with --camera"
+    cure = "--camera-info, or give a calibration file with --camera, or a field of view with --fov"
     camera_info = None if request.camera else _named(info, having(CAMERA_INFO), "calibration", cure)
 
     # Robots that share a network remap TF into their namespaces. Another robot's would name the same frames.
