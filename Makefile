@@ -7,7 +7,7 @@ PACKAGING := setup.py package.xml requirements.txt
 unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH PYTHONPATH RMW_IMPLEMENTATION
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 
-.PHONY: demo pick test lint latency
+.PHONY: demo pick test lint latency fuzz soak
 .NOTPARALLEL:
 
 demo: .venv/.runtime
@@ -27,6 +27,12 @@ lint: .venv/.extras
 
 latency: .venv/.runtime
 	$(BIN)/python -m transpose_ros.ros.latency
+
+fuzz: .venv/.runtime
+	$(BIN)/python -m transpose_ros.ros.fuzz
+
+soak: .venv/.runtime
+	$(BIN)/python -m transpose_ros.ros.soak
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -16,6 +16,11 @@
     # true: the image is rectified, so camera_info's P applies. false: it is raw, so K and D apply.
     # auto: true if the topic's name has the word "rect", as in image_rect_color.
     rectified: auto
+    # Which frame a stereo pair's rectified image names: its camera's (camera), its own rectified one (rectified),
+    # or the left camera's rectified one (left). auto: camera, with a warning for the right camera.
+    stereo_frame: auto
+    # true: the image is a CompressedImage. auto: true if the topic's name ends in /compressed.
+    compressed: auto
     # Of the image subscription: reliable, best_effort, or auto to match the publisher.
     reliability: auto
 
@@ -32,7 +37,7 @@
     # Seconds that fruit stay ready once images stop. Keep it above the time between images.
     ready_timeout: 0.3
 
-    # Depth images that are aligned to the image, 16UC1 or 32FC1. Empty: none.
+    # Depth images that are aligned to the image, raw or compressedDepth. Empty: none.
     depth_topic: ""
     # The most seconds between the stamps of an image and its depth image.
     depth_slop: 0.02

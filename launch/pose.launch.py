@@ -30,6 +30,8 @@ def pose_node(context: LaunchContext) -> list[Node]:
         Node(
             package="transpose_ros",
             executable="pose_node",
+            # With a name, the arguments are keyed by it. Under /** they would lose to a file's section for this node.
+            name="pose_node",
             namespace=LaunchConfiguration("namespace"),
             parameters=[params_file, *overrides],
             remappings=[("image", LaunchConfiguration("image"))],

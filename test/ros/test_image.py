@@ -73,7 +73,10 @@ def test_packed_rgb_keeps_its_pixels_in_place_and_is_not_copied():
         ({"height": 3}, "72 bytes, but step \\* height is 54"),
         ({"width": 0}, "empty"),
         ({"encoding": "16UC1"}, "encoding '16UC1'"),
-        ({"encoding": "8UC3"}, "encoding '8UC3'"),
+        ({"encoding": "8UC2"}, "encoding '8UC2'"),
+        ({"width": 20_000, "height": 20_000}, "the limit is"),
+        ({"encoding": "nv12", "height": 3}, "odd height"),
+        ({"encoding": "nv12", "step": 6}, "72 bytes, but its planes need 36"),
         ({"encoding": "yuyv", "width": 5}, "odd width"),
     ],
 )
@@ -97,7 +100,7 @@ def test_a_compressed_image_is_read_by_its_content(extension):
 
 @pytest.mark.parametrize(("extension", "keep"), [(".jpg", 0), (".jpg", 20), (".jpg", -10), (".png", 40)])
 def test_a_cut_off_compressed_image_is_refused(extension, keep):
-    with pytest.raises(InputError, match="cut off"):
+    with pytest.raises(InputError, match="cut.off"):
         decode_compressed(compressed(extension, keep))
 
 

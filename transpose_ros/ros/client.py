@@ -86,6 +86,10 @@ def header_of(message: Any) -> Header:
     return message.markers[0].header if isinstance(message, MarkerArray) else message.header
 
 
+def status_values(report: DiagnosticArray) -> dict[str, str]:
+    return {entry.key: entry.value for status in report.status for entry in status.values}
+
+
 class Client:
     """Publishes images with their calibration and pose, and keeps the latest messages of `outputs` in `received`."""
 
@@ -152,6 +156,7 @@ class Client:
     ) -> list[Any]:
         """The node's answer to this image on each of `outputs`, all with the same stamp."""
         stamps: list[Time] = []
+        self.wait_for(self._is_heard)
         for topic in outputs:
             self.received[topic].clear()  # a stamp may have been used before
         return self.wait_for(
@@ -186,6 +191,15 @@ class Client:
                 next_repeat = now + _RESEND
             self._executor.spin_once(timeout_sec=0.1)
         return found
+
+    def spin_until(self, deadline: float) -> None:
+        """Take messages until this time on the steady clock, and at least once."""
+        self._executor.spin_once(timeout_sec=0)
+        while (left := deadline - time.monotonic()) > 0:
+            self._executor.spin_once(timeout_sec=left)
+
+    def _is_heard(self) -> bool:
+        return bool(self.images.get_subscription_count() and self.infos.get_subscription_count())
 
     def _keep(self, topic: str, message: Any) -> None:
         self.received[topic].append(message)

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from transpose_ros.perception.errors import InputError
+from transpose_ros.ros.compressed_depth import decode_compressed_depth
 from transpose_ros.ros.image import decode_depth
-from transpose_ros.ros.transforms import nanoseconds
+from transpose_ros.ros.transforms import frame_of, nanoseconds
 
 if TYPE_CHECKING:
-    from sensor_msgs.msg import Image
+    from sensor_msgs.msg import CompressedImage, Image
     from std_msgs.msg import Header
 
 SLOP = 0.02  # seconds; the default
@@ -26,10 +27,10 @@ class DepthMatcher:
     def __init__(self, slop: float) -> None:
         self._slop = slop
         self._changed = threading.Condition()
-        self._images: deque[Image] = deque(maxlen=_KEPT)
+        self._images: deque[Image | CompressedImage] = deque(maxlen=_KEPT)
         self._silent = False
 
-    def put(self, image: Image) -> None:
+    def put(self, image: Image | CompressedImage) -> None:
         with self._changed:
             self._images.append(image)
             self._silent = False
@@ -52,19 +53,22 @@ class DepthMatcher:
         return aligned_depth(image, colour, shape, self._slop)
 
 
-def aligned_depth(image: Image | None, colour: Header, shape: tuple[int, ...], slop: float) -> np.ndarray:
+def aligned_depth(
+    image: Image | CompressedImage | None, colour: Header, shape: tuple[int, ...], slop: float
+) -> np.ndarray:
     """Depth in metres for the colour image with this header and shape. Raises InputError if it does not fit."""
     if image is None:
         raise InputError("none has come")
     if abs(lead := _lead(image, colour)) > slop:
         raise InputError(f"the nearest stamp is {lead:+.3f} s from the image's, beyond depth_slop")
-    frame = image.header.frame_id
-    if frame and colour.frame_id and frame != colour.frame_id:
-        raise InputError(f"it is in the frame '{frame}', so not aligned to the image in '{colour.frame_id}'")
-    if (image.height, image.width) != shape[:2]:
-        raise InputError(f"it is {image.width}x{image.height}, so not aligned to the {shape[1]}x{shape[0]} image")
-    return decode_depth(image)
+    frame, wanted = frame_of(image.header), frame_of(colour)
+    if frame and wanted and frame != wanted:
+        raise InputError(f"it is in the frame '{frame}', so not aligned to the image in '{wanted}'")
+    depth = decode_compressed_depth(image) if hasattr(image, "format") else decode_depth(image)
+    if depth.shape != shape[:2]:
+        raise InputError(f"it is {depth.shape[1]}x{depth.shape[0]}, so not aligned to the {shape[1]}x{shape[0]} image")
+    return depth
 
 
-def _lead(image: Image, colour: Header) -> float:
+def _lead(image: Image | CompressedImage, colour: Header) -> float:
     return (nanoseconds(image.header.stamp) - nanoseconds(colour.stamp)) / 1e9

@@ -2,18 +2,20 @@
 
 import signal
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from transpose_ros.perception.errors import InputError
 
 _STOP_CHECK = 0.25  # seconds; an image ends the wait at once
+_SIGNALS = signal.SIGINT, signal.SIGTERM
 
 
 def main() -> None:
     # A signal is only noted. rclpy's handlers would close the context under a frame that is being published,
     # and Python's would raise in the middle of an import.
     signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in _SIGNALS:
         signal.signal(number, lambda received, _: signals.append(received))
     try:
         _run(signals)
@@ -21,34 +23,47 @@ def main() -> None:
         sys.exit(f"pose_node cannot start: {sys.executable} has no module '{error.name}'; see docs/install.md")
     except InputError as error:
         sys.exit(f"pose_node cannot start: {error}")
+    finally:
+        # Python drops its handlers as it exits, and `ros2 launch` sends a second signal after the terminal's.
+        for number in _SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
 
 
 def _run(signals: list[int]) -> None:
     import rclpy
+    from rclpy.exceptions import ParameterException
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
 
+    from transpose_ros.ros import parameter_files
     from transpose_ros.ros.node import PoseNode
 
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    except RuntimeError as error:  # ROS arguments or a parameter file that do not parse
-        raise InputError(str(error)) from error
-    try:
-        node, executor = PoseNode(), SingleThreadedExecutor()
-        executor.add_node(node)
-        with ThreadPoolExecutor(1) as thread:
-            spinning = thread.submit(executor.spin)
-            try:
-                while not signals and not spinning.done():
-                    node.step(_STOP_CHECK)
-            finally:
-                node.withdraw("the node has stopped")
-                executor.shutdown()
-        spinning.result()
-        node.destroy_node()
-    finally:
-        rclpy.shutdown()
+        node = PoseNode(parameter_files.named_in(sys.argv))
+    except (RuntimeError, ParameterException) as error:  # ROS's arguments, a parameter file or use_sim_time
+        raise InputError(parameter_files.explained(error)) from error
+    executor, stopping = SingleThreadedExecutor(), threading.Event()
+    executor.add_node(node)
+
+    def spin() -> None:
+        # Not `executor.spin`: only `shutdown` ends that, and it destroys what the other thread is still using.
+        while not stopping.is_set():
+            executor.spin_once()
+
+    with ThreadPoolExecutor(1) as thread:
+        spinning = thread.submit(spin)
+        try:
+            while not signals and not spinning.done():
+                node.step(_STOP_CHECK)
+        finally:
+            stopping.set()
+            executor.wake()
+            node.withdraw("the node has stopped")
+    spinning.result()
+    executor.shutdown()
+    node.destroy_node()
+    rclpy.shutdown()
 
 
 if __name__ == "__main__":

@@ -3,39 +3,56 @@
 import math
 import threading
 import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
+from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.drawing import annotate
 from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.estimator import PoseEstimator
+from transpose_ros.perception.fruit import Fruit
 from transpose_ros.perception.mask import GripperMask
 from transpose_ros.perception.pipeline import Pipeline
-from transpose_ros.perception.tracking.tracker import REWOUND, FruitTracker
-from transpose_ros.ros import topics
+from transpose_ros.perception.tracking.tracker import FruitTracker
+from transpose_ros.ros import stereo
 from transpose_ros.ros.camera_info import read_camera
-from transpose_ros.ros.depth import DepthMatcher
 from transpose_ros.ros.health import Health
-from transpose_ros.ros.image import decode, decode_compressed
-from transpose_ros.ros.inbox import Inbox
+from transpose_ros.ros.image import image_doubts
+from transpose_ros.ros.inputs import Inputs
 from transpose_ros.ros.listener import TransformListener
+from transpose_ros.ros.log import WARN, Problem, ThrottledLog
 from transpose_ros.ros.outputs import Outputs, held_up
 from transpose_ros.ros.parameters import AUTO, Parameters
 from transpose_ros.ros.services import offer_services
-from transpose_ros.ros.subscription import MatchedSubscription
-from transpose_ros.ros.transforms import nanoseconds
+from transpose_ros.ros.stream import Stream, read_frame, read_stamp
 
 _NO_NEW_IMAGE = "no image with a new stamp has come"
+
+
+class _Shot(NamedTuple):
+    """An image with all that the pipeline needs to know of it."""
+
+    header: Header  # in the camera's frame
+    stamp_ns: int
+    rgb: np.ndarray
+    camera: Camera
+    mount: np.ndarray | None  # where a rectified image is seen from, if not from that frame
+    camera_pose: np.ndarray | None  # in the fixed frame, with the mount
+    depth: np.ndarray | None
+    waited: float  # seconds, for TF and depth
 
 
 class PoseNode(Node):
     """An executor fills the inbox while another thread calls `step`, so a slow model stalls no subscription."""
 
-    def __init__(self) -> None:
+    def __init__(self, parameter_files: Sequence[Path] = ()) -> None:
         super().__init__("pose_node")
         self._settings = settings = Parameters(self)
         mask = GripperMask.read(path) if (path := settings.get("gripper_mask")) else None
@@ -45,51 +62,40 @@ class PoseNode(Node):
             threads=settings.get("threads"),
             crops=int(settings.number("crops")),
         )
-        settings.set_classes([each.name for each in estimator.manifest.species])
+        settings.complete([each.name for each in estimator.manifest.species], parameter_files)
         self._pipeline = Pipeline(estimator, FruitTracker(), mask)
         self._outputs = Outputs(self)
         # Held from the network's run to the last result, so that none contradicts a service that has answered.
         self._lock = threading.Lock()
         self._paused = False
-        self._newest_ns = 0  # the last image's stamp
+        self._stream = Stream()
         self._fresh_until = math.inf  # on the steady clock
 
-        self._inbox = inbox = Inbox()
-        image_topic = self.resolve_topic_name("image")
-        image_type, self._decode = (
-            (CompressedImage, decode_compressed) if topics.is_compressed(image_topic) else (Image, decode)
-        )
-        self._named_rectified = topics.is_rectified(image_topic)
-        images = MatchedSubscription(
-            self, image_type, "image", inbox.put_image, reliability=settings.get("reliability")
-        )
-        infos = MatchedSubscription(self, CameraInfo, self._info_name(image_topic), inbox.put_info, take_latched=True)
-        self._inputs = [images, infos]
-        self._depths = DepthMatcher(settings.number("depth_slop"))
-        if depth_topic := settings.get("depth_topic"):
-            self._inputs.append(MatchedSubscription(self, Image, depth_topic, self._depths.put))
-
-        self._health = Health(self, estimator, inbox, images, infos.topic)
+        self._log = ThrottledLog(self.get_logger())
         fixed_frame = settings.get("fixed_frame")
-        self._listener = TransformListener(self, fixed_frame, self._health.warn) if fixed_frame else None
+        self._listener = TransformListener(self, fixed_frame, self._log) if fixed_frame else None
+        self._inputs = Inputs(self, settings)
+        self._health = Health(self, self._log, settings, estimator, self._inputs)
         offer_services(self, self.reset, self.pause, self.skip)
         # A steady clock, so that a paused simulation still gets its diagnostics.
         self.create_timer(1.0, self._look_around, clock=Clock(clock_type=ClockType.STEADY_TIME))
         self.get_logger().info(estimator.device_note)
-        self.get_logger().info(f"ready for {', '.join(each.topic for each in self._inputs)}")
+        self.get_logger().info(f"ready for {', '.join(each.topic for each in self._inputs.subscriptions)}")
 
     def step(self, timeout: float) -> None:
         """Process the newest image, waiting up to `timeout` seconds for one."""
         fresh_for = self._fresh_until - time.monotonic()
-        frame = self._inbox.take(min(timeout, fresh_for) if fresh_for > 0 else timeout)
-        if frame and not self._paused:
+        image = self._inputs.inbox.take(min(timeout, fresh_for) if fresh_for > 0 else timeout)
+        if image is None:
+            if time.monotonic() >= self._fresh_until:
+                self.withdraw(_NO_NEW_IMAGE)
+        elif self._paused:
+            self._health.record_pause()
+        else:
             try:
-                self._process(*frame)
-            except InputError as error:
+                self._process(image)
+            except InputError:  # which `Health.refusing` has reported
                 self.withdraw("the last image was refused")
-                self._health.record_refusal(str(error))
-        elif time.monotonic() >= self._fresh_until:
-            self.withdraw(_NO_NEW_IMAGE)
 
     def withdraw(self, holdup: str) -> None:
         with self._lock:
@@ -111,43 +117,73 @@ class PoseNode(Node):
             self._outputs.withdraw("skipped", fruit_id)
             return self._pipeline.tracker.skip(fruit_id)
 
-    def _process(self, image: Image | CompressedImage, info: CameraInfo) -> None:
-        start, settings, pipeline = time.perf_counter(), self._settings, self._pipeline
-        rgb = self._decode(image)
-        height, width, _ = rgb.shape
-        camera, doubts = read_camera(info, width, height, settings.get("rectified", self._named_rectified))
-        stamp, frame = image.header.stamp, settings.get("frame_id", image.header.frame_id or info.header.frame_id)
-        stamp_ns = nanoseconds(stamp)
-        self._follow_time(stamp_ns)
-        camera_pose = self._camera_pose(frame, stamp_ns, doubts)
-        depth = self._depth(image.header, rgb.shape, doubts)
-        header = Header(stamp=stamp, frame_id=settings.get("fixed_frame", frame))
-
+    def _process(self, image: Image | CompressedImage) -> None:
+        start, settings, doubts = time.perf_counter(), self._settings, list[str]()
+        shot = self._read(image, doubts)
+        if change := self._stream.follow(shot.camera, shot.header.frame_id, shot.stamp_ns):
+            self._start_afresh(change)
+        header = Header(stamp=shot.header.stamp, frame_id=settings.get("fixed_frame", shot.header.frame_id))
         with self._lock:
             if self._paused:
-                return
-            pipeline.estimator.min_score = settings.get("min_score", pipeline.estimator.manifest.min_score)
-            pipeline.tracker.settings, pipeline.wanted = settings.choices()
-            fruits = pipeline.process(rgb, camera, stamp_ns / 1e9, camera_pose, depth)
-            if self._outputs.header is None or stamp != self._outputs.header.stamp:
+                return self._health.record_pause()
+            with self._health.refusing("tracking"):
+                fruits = self._find_fruit(shot)
+            if self._outputs.header is None or header.stamp != self._outputs.header.stamp:
                 self._fresh_until = time.monotonic() + settings.number("ready_timeout")
             elif time.monotonic() >= self._fresh_until:  # a frozen driver repeats its last image
                 fruits = held_up(fruits, _NO_NEW_IMAGE)
+                doubts.append(
+                    "images repeat one stamp, so no fruit is ready: restart the driver, or have it stamp them"
+                )
             self._outputs.publish(header, fruits, settings.get("tf_prefix", self.get_namespace()))
-            self._health.record_tracker(pipeline.tracker)
-        self._outputs.publish_picture(
-            Header(stamp=stamp, frame_id=frame), lambda: annotate(rgb, fruits, camera, camera_pose)
-        )
-        self._health.record_frame(time.perf_counter() - start, doubts)
+            self._health.record_tracker(self._pipeline.tracker)
+        viewpoint = shot.mount if shot.camera_pose is None else shot.camera_pose
+        self._outputs.publish_picture(shot.header, lambda: annotate(shot.rgb, fruits, shot.camera, viewpoint))
+        self._health.record_frame(time.perf_counter() - start, shot.waited, doubts)
+
+    def _read(self, image: Image | CompressedImage, doubts: list[str]) -> _Shot:
+        settings, inputs, stamp = self._settings, self._inputs, image.header.stamp
+        with self._health.refusing("image"):
+            stamp_ns, rgb = read_stamp(image.header), inputs.decode(image)
+        self._health.record_stamp(stamp_ns)
+        with self._health.refusing("calibration"):
+            (height, width, _), rectified = rgb.shape, settings.get("rectified", inputs.named_rectified)
+            info = inputs.inbox.info_for((width, height), stamp, settings.number("max_wait"))
+            camera, of_camera = read_camera(info, width, height, rectified, mounted=True)
+            mount, of_mount = stereo.mount(info, settings.get("stereo_frame")) if rectified else (None, [])
+        self._follow_time(stamp_ns)
+        start = time.perf_counter()
+        with self._health.refusing("TF"):
+            frame, of_frame = read_frame(image.header, info.header, settings.get("frame_id"))
+            doubts += [*image_doubts(image, rgb), *of_camera, *of_mount, *of_frame]
+            pose = self._camera_pose(frame, stamp_ns, doubts)
+        if pose is not None and mount is not None:
+            pose = pose @ mount
+        depth = self._depth(image.header, rgb.shape, doubts)
+        header = Header(stamp=stamp, frame_id=frame)
+        return _Shot(header, stamp_ns, rgb, camera, mount, pose, depth, time.perf_counter() - start)
+
+    def _find_fruit(self, shot: _Shot) -> list[Fruit]:
+        pipeline, settings = self._pipeline, self._settings
+        pipeline.estimator.min_score = settings.get("min_score", pipeline.estimator.manifest.min_score)
+        pipeline.tracker.settings, pipeline.wanted = settings.choices()
+        fruits = pipeline.process(shot.rgb, shot.camera, shot.stamp_ns / 1e9, shot.camera_pose, shot.depth)
+        if not all(np.isfinite(np.r_[f.position, f.orientation, f.size, f.covariance.ravel()]).all() for f in fruits):
+            pipeline.tracker.reset()
+            raise InputError("a pose came out as NaN or infinity, so the tracks were reset: check TF and calibration")
+        return stereo.moved(fruits, shot.mount) if shot.camera_pose is None and shot.mount is not None else fruits
 
     def _follow_time(self, stamp_ns: int) -> None:
-        if (back := (self._newest_ns - stamp_ns) / 1e9) >= REWOUND:
-            self._health.warn(f"the stamps went back by {back:.3f} s: starting afresh")
-            self.reset()
-            self._depths.clear()
+        if self._stream.has_rewound(stamp_ns):
+            old_ns, self._stream.newest_ns = self._stream.newest_ns, stamp_ns
+            self._start_afresh(f"the stamps went back by {(old_ns - stamp_ns) / 1e9:.3f} s")
+            self._inputs.depths.clear()
             if self._listener:
-                self._listener.clear()
-        self._newest_ns = stamp_ns
+                self._listener.rewind(old_ns, stamp_ns)
+
+    def _start_afresh(self, reason: str) -> None:
+        self._log.write("restarts", Problem(WARN, f"{reason}: starting afresh"))
+        self.reset()
 
     def _camera_pose(self, frame: str, stamp_ns: int, doubts: list[str]) -> np.ndarray | None:
         if not frame:
@@ -158,18 +194,13 @@ class PoseNode(Node):
         return self._listener.pose_of(frame, stamp_ns, self._settings.number("max_wait")) if self._listener else None
 
     def _depth(self, colour: Header, shape: tuple[int, ...], doubts: list[str]) -> np.ndarray | None:
-        if topic := self._settings.get("depth_topic"):
+        if self._inputs.depth:
             try:
-                return self._depths.match(colour, shape, self._settings.number("max_wait"))
+                return self._inputs.depths.match(colour, shape, self._settings.number("max_wait"))
             except InputError as error:
-                doubts.append(f"no depth image from {self.resolve_topic_name(topic)} was used: {error}")
+                doubts.append(f"no depth image from {self._inputs.depth.topic} was used: {error}")
         return None
 
-    def _info_name(self, image_topic: str) -> str:
-        remapped = self.resolve_topic_name("camera_info") != self.resolve_topic_name("camera_info", only_expand=True)
-        return "camera_info" if remapped else topics.camera_info_beside(image_topic)
-
     def _look_around(self) -> None:
-        for subscription in self._inputs:
-            subscription.match()
+        self._inputs.match()
         self._health.report(self._outputs.fruits, self._paused)

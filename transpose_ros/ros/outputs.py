@@ -16,9 +16,11 @@ from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
 from transpose_ros.perception.fruit import Fruit, at_stems
+from transpose_ros.perception.tracking.tracker import REWOUND
 from transpose_ros.ros import messages
 from transpose_ros.ros.frame_names import FrameNames
 from transpose_ros.ros.markers import marker_array
+from transpose_ros.ros.transforms import nanoseconds
 
 
 def held_up(fruits: list[Fruit], holdup: str, fruit_id: int | None = None) -> list[Fruit]:
@@ -47,11 +49,11 @@ class Outputs:
         self._picture = node.create_publisher(Image, "fruit_image", 1)
         self._names = FrameNames()
         self._frames: list[str] = []
+        self._tf_ns = -1  # the stamp of the last transforms
         self.header: Header | None = None  # of the last result
         self.fruits: list[Fruit] = []
 
     def publish(self, header: Header, fruits: list[Fruit], tf_prefix: str) -> None:
-        repeated = self.header is not None and header.stamp == self.header.stamp
         self.header, self.fruits = header, fruits
         self._poses.publish(messages.pose_array(header, fruits))
         self._publish_ready()
@@ -59,7 +61,9 @@ class Outputs:
         _offer(self._stems, lambda: messages.detection_array(header, at_stems(fruits)))
         self._frames = self._names.assign([fruit.id for fruit in fruits], tf_prefix)
         # Listeners refuse a transform with no parent, and would keep two poses for one frame and stamp.
-        if fruits and header.frame_id and not repeated:
+        stamp_ns = nanoseconds(header.stamp)
+        if fruits and header.frame_id and not 0 <= self._tf_ns - stamp_ns < REWOUND * 1e9:
+            self._tf_ns = stamp_ns
             _offer(self._tf, lambda: messages.transforms(header, fruits, self._frames))
         self._publish_holdups()
 

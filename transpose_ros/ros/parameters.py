@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from difflib import get_close_matches
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
@@ -16,9 +18,12 @@ from transpose_ros.perception.estimator import CROPS, MOST_CROPS
 from transpose_ros.perception.species import SPECIES
 from transpose_ros.perception.tracking.settings import Settings
 from transpose_ros.perception.wanted import Wanted
+from transpose_ros.ros import stereo
 from transpose_ros.ros.depth import SLOP
+from transpose_ros.ros.parameter_files import unused_sections
 
 AUTO = "auto"
+_NEAR_MISS = 0.8  # difflib's ratio
 
 
 class Rule(NamedTuple):
@@ -36,7 +41,7 @@ class Definition(NamedTuple):
 
 
 def _one_of(*choices: str) -> Rule:
-    return Rule(f"{AUTO}, {' or '.join(choices)}", lambda value: value in choices)
+    return Rule(f"{', '.join([AUTO, *choices[:-1]])} or {choices[-1]}", lambda value: value in choices)
 
 
 def _is_number(value: Any) -> bool:
@@ -112,6 +117,8 @@ DEFINITIONS = {
     "crops": Definition(CROPS, _CROPS, "How many fruit of each image get FusionNet's second look. 0: none."),
     "min_score": Definition(AUTO, _SHARE, "The lowest score of a reported fruit. auto: the model's own.", live=True),
     "rectified": Definition(AUTO, _SWITCH, "Whether P applies, not K and D. auto: by the topic's name.", live=True),
+    "stereo_frame": Definition(AUTO, _one_of(*stereo.FRAMES), "The frame that a rectified image names.", live=True),
+    "compressed": Definition(AUTO, _SWITCH, "Whether the image is a CompressedImage. auto: by the topic's name."),
     "reliability": Definition(AUTO, _one_of("reliable", "best_effort"), "Of the image. auto: as its publisher."),
     "frame_id": Definition("", _TEXT, "The camera's optical frame. Empty: the image's frame.", live=True),
     "tf_prefix": Definition("", _TEXT, "Goes before the fruit's frame names. Empty: the namespace.", live=True),
@@ -127,37 +134,56 @@ DEFINITIONS = {
 
 
 class Parameters:
-    """Declares the parameters on a node, and reads them."""
+    """Declares the parameters on a node, and keeps their values at hand for every frame."""
 
     def __init__(self, node: Node) -> None:
         self._node = node
         self._definitions: dict[str, Definition] = {}
         self._classes: list[str] | None = None  # the model's, once it is loaded
-        self._choices: tuple[dict[str, Any], tuple[Settings, Wanted]] = {}, _choices({})
-        node.add_on_set_parameters_callback(self._check)
+        self._chosen: dict[str, Any] = {}  # the values that are not defaults
+        self._choices = _choices({})
+        self.ignored: list[str] = []  # what the user set in vain, as sentences
+        node.add_on_set_parameters_callback(self._change)
         for name, definition in DEFINITIONS.items():
             self._declare(name, definition)
 
-    def set_classes(self, names: list[str]) -> None:
-        """Give each of the model's classes its diameter, and refuse any other class from now on."""
-        self._classes = names
-        for name in names:
+    def complete(self, classes: list[str], files: Sequence[Path]) -> None:
+        """Give each of the model's classes its diameter, refuse any other class, and look for what was set in vain."""
+        self._classes = classes
+        for name in classes:
             if _DIAMETERS + name not in self._definitions:
                 self._declare(_DIAMETERS + name, _DIAMETER)
-        self.choices()[1].require_classes(names)
+        self._choices[1].require_classes(classes)
+        for path in files:
+            self.ignored += unused_sections(path, self._node.get_fully_qualified_name(), self._definitions)
+        # rclpy drops an override that nobody declares, and has no public list of them.
+        unknown = [name for name in self._node._parameter_overrides if not self._node.has_parameter(name)]
+        self.ignored += [self._stranger(name, classes) for name in unknown]
+        for text in self.ignored:
+            self._node.get_logger().warning(text)
 
     def get(self, name: str, otherwise: Any = None) -> Any:
         """The user's choice, or `otherwise` while the parameter is at its default."""
-        value = self._node.get_parameter(name).value
-        return otherwise if value == self._definitions[name].default else value
+        return self._chosen.get(name, otherwise)
 
     def number(self, name: str) -> float:
-        return float(self._node.get_parameter(name).value)
+        return float(self.get(name, self._definitions[name].default))
 
     def choices(self) -> tuple[Settings, Wanted]:
-        if (chosen := self._chosen()) != self._choices[0]:
-            self._choices = chosen, _choices(chosen)
-        return self._choices[1]
+        return self._choices
+
+    def _stranger(self, name: str, classes: list[str]) -> str:
+        """A slip of the pen is refused. Any other name may be for another node that shares the file."""
+        if name.startswith(_DIAMETERS.rstrip(".")):
+            known = ", ".join(_DIAMETERS + each for each in classes)
+            raise InputError(f"there is no parameter '{name}'; this model's classes have {known}")
+        if meant := get_close_matches(name.lower().strip(), [*self._definitions, "use_sim_time"], 1, _NEAR_MISS):
+            raise InputError(f"there is no parameter '{name}': did you mean '{meant[0]}'?")
+        if name in ("image", "camera_info", "image_topic", "camera_info_topic"):
+            raise InputError(
+                f"there is no parameter '{name}': remap the topic, with -r {name.removesuffix('_topic')}:="
+            )
+        return f"there is no parameter '{name}', so it is ignored: `ros2 param list` shows those that there are"
 
     def _declare(self, name: str, definition: Definition) -> None:
         # With static types rclpy would refuse 1 for 1.0, and `auto` for a number.
@@ -173,26 +199,25 @@ class Parameters:
         except InvalidParameterValueException as error:
             raise InputError(str(error)) from error
 
-    def _chosen(self, changes: Sequence[Parameter] = ()) -> dict[str, Any]:
-        """The values that are not defaults, as they would be after these changes."""
-        values = {
-            name: self._node.get_parameter(name).value for name in self._definitions if self._node.has_parameter(name)
-        }
-        values |= {each.name: each.value for each in changes if each.name in self._definitions}
-        return {name: value for name, value in values.items() if value != self._definitions[name].default}
-
-    def _check(self, changes: list[Parameter]) -> SetParametersResult:
-        ours = [each for each in changes if each.name in self._definitions]
+    def _change(self, changes: list[Parameter]) -> SetParametersResult:
+        """Keeps what it accepts, since Humble has no callback after a change. rclpy's own checks come first."""
+        ours, chosen = [each for each in changes if each.name in self._definitions], dict(self._chosen)
         for each in ours:
             definition = self._definitions[each.name]
-            if each.value != definition.default and not definition.rule.allows(each.value):
-                return _refusal([each], f"must be {definition.rule.words}, not {each.value!r}")
+            if each.value == definition.default:
+                chosen.pop(each.name, None)
+            elif definition.rule.allows(each.value):
+                chosen[each.name] = each.value
+            else:
+                quote = ": put it in quotes" if definition.rule in (_TEXT, _FRAME) and _is_number(each.value) else ""
+                return _refusal([each], f"must be {definition.rule.words}, not {each.value!r}{quote}")
         try:
-            _, wanted = _choices(self._chosen(ours))
+            choices = _choices(chosen)
             if self._classes is not None:
-                wanted.require_classes(self._classes)
+                choices[1].require_classes(self._classes)
         except InputError as error:
             return _refusal(ours, f"is refused: {error}")
+        self._chosen, self._choices = chosen, choices
         return SetParametersResult(successful=True)
 
 

@@ -30,6 +30,7 @@ class NodeProcess:
         with self._log.open("w") as log:
             environment = {**os.environ, "ROS_LOG_DIR": self._folder.name}
             self._process = subprocess.Popen(command, stdout=log, stderr=log, env=environment)
+        self.pid = self._process.pid
 
     def __enter__(self) -> NodeProcess:
         return self
@@ -51,8 +52,11 @@ class NodeProcess:
 
     @property
     def peak_memory_mb(self) -> float:
-        (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{self._process.pid}/status").read_text())
-        return int(kibibytes) * 1024 / 1e6
+        return self._megabytes("VmHWM")
+
+    @property
+    def memory_mb(self) -> float:
+        return self._megabytes("VmRSS")
 
     def stop(self, how: signal.Signals = signal.SIGINT) -> int:
         self._process.send_signal(how)
@@ -61,3 +65,7 @@ class NodeProcess:
     def wait(self) -> int:
         """The exit status."""
         return self._process.wait(timeout=120)
+
+    def _megabytes(self, field: str) -> float:
+        (kibibytes,) = re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())
+        return int(kibibytes) * 1024 / 1e6

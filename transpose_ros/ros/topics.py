@@ -2,11 +2,11 @@
 
 import re
 
-_COMPRESSED = "/compressed"
+_COMPRESSED = re.compile("/compressed(Depth)?$")
 
 
 def is_compressed(image_topic: str) -> bool:
-    return image_topic.endswith(_COMPRESSED)
+    return _COMPRESSED.search(image_topic) is not None
 
 
 def is_rectified(image_topic: str) -> bool:
@@ -14,5 +14,5 @@ def is_rectified(image_topic: str) -> bool:
 
 
 def camera_info_beside(image_topic: str) -> str:
-    namespace, _, _ = image_topic.removesuffix(_COMPRESSED).rpartition("/")
+    namespace, _, _ = _COMPRESSED.sub("", image_topic).rpartition("/")
     return f"{namespace}/camera_info"

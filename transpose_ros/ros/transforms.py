@@ -1,11 +1,13 @@
 """A TF buffer. Any object with TransformStamped's fields will do, such as one read from a bag.
 
-It follows tf2, with two exceptions. Stamp 0 is an ordinary time and not "the latest", which would pair an image with
-another moment's pose. A transform too old for its frame's history starts that history anew, as when a bag loops.
+It follows tf2, with three exceptions. Stamp 0 is an ordinary time and not "the latest", which would pair an image with
+another moment's pose. A transform too old for its frame's history starts that history anew, as when a bag loops. And
+it has limits, on the number of frames and on a transform's length.
 """
 
 from __future__ import annotations
 
+import itertools
 import math
 from bisect import bisect_right
 from operator import attrgetter
@@ -19,10 +21,12 @@ from transpose_ros.perception.errors import InputError
 if TYPE_CHECKING:
     from builtin_interfaces.msg import Time
     from geometry_msgs.msg import TransformStamped
+    from std_msgs.msg import Header
 
 HISTORY_NS = 10 * 10**9
 MAX_SAMPLES = 10_000  # of one frame: the whole history at 1 kHz
-MAX_FRAMES = 1000  # static ones, and as many that move; the one longest unheard of makes room
+MAX_FRAMES = 1000  # static ones, and as many that move, of which the one longest unheard of makes room
+MAX_METRES = 1e8  # beyond any frame on Earth, and still exact to far under a millimetre
 _MAX_NAMED = 12  # frames listed in a message
 
 
@@ -39,6 +43,7 @@ class _Sample(NamedTuple):
     parent: str
     translation: tuple[float, float, float]
     quaternion: tuple[float, float, float, float]
+    arrival: int = 0
 
 
 _STAMP = attrgetter("stamp_ns")
@@ -48,21 +53,31 @@ def nanoseconds(stamp: Time) -> int:
     return int(stamp.sec) * 10**9 + int(stamp.nanosec)
 
 
+def frame_of(header: Header) -> str:
+    """Drivers ported from ROS 1 begin the name with a slash, which tf2 strips on input and refuses in a look-up."""
+    return header.frame_id.removeprefix("/")
+
+
 class TransformBuffer:
     """The last 10 s of each frame's pose in its parent. Not thread-safe."""
 
     def __init__(self) -> None:
         self._static: dict[str, list[_Sample]] = {}
         self._moving: dict[str, list[_Sample]] = {}
+        self._arrivals = itertools.count()
+        self._overflowed = False
 
     def add(self, transform: TransformStamped, static: bool) -> None:
         """Keep a transform, or raise TransformError if tf2 would refuse it."""
-        child, sample = _read(transform)
+        child, sample = _read(transform, next(self._arrivals))
+        if static and len(self._static) == MAX_FRAMES and child not in self._static:
+            raise TransformError(f"the static frame '{child}' is past the limit of {MAX_FRAMES}")
         frames, others = (self._static, self._moving) if static else (self._moving, self._static)
         others.pop(child, None)
         frames[child] = history = frames.pop(child, [])
         if len(frames) > MAX_FRAMES:
             del frames[next(iter(frames))]
+            self._overflowed = True
         if static or (history and history[-1].stamp_ns - sample.stamp_ns > HISTORY_NS):
             history.clear()
         place = bisect_right(history, sample.stamp_ns, key=_STAMP)
@@ -75,6 +90,19 @@ class TransformBuffer:
         """Forget the frames that move. Static ones stay, since nobody sends them again."""
         self._moving.clear()
 
+    def rewind(self, old_ns: int, new_ns: int) -> None:
+        """As `clear`, after time has jumped back, but keep what has come since the jump: TF is often first."""
+        for child, history in list(self._moving.items()):
+            run: list[_Sample] = []  # the last to arrive, for as long as their stamps were in order
+            for sample in sorted(history, key=attrgetter("arrival"), reverse=True):
+                if run and sample.stamp_ns > run[-1].stamp_ns:
+                    break
+                run.append(sample)
+            if abs(run[0].stamp_ns - new_ns) < abs(run[0].stamp_ns - old_ns):
+                history[:] = reversed(run)
+            else:
+                del self._moving[child]
+
     def lookup(self, target: str, source: str, stamp_ns: int) -> np.ndarray:
         """The pose (4, 4) of `source` in `target` at that time. It is interpolated, and never extrapolated."""
         for frame in (target, source):
@@ -83,7 +111,8 @@ class TransformBuffer:
         above_source, above_target = self._lineage(source, stamp_ns), self._lineage(target, stamp_ns)
         shared = next((frame for frame in above_source if frame in above_target), None)
         if shared is None:
-            raise NotYetError(self._why_apart(above_target, above_source))
+            forgotten = f" (TF has had over {MAX_FRAMES} moving frames, so some were forgotten)" * self._overflowed
+            raise NotYetError(self._why_apart(above_target, above_source) + forgotten)
         # Links above the shared frame may be stale without harm, as map -> odom often is.
         source_pose, target_pose = (
             self._chain(lineage[: lineage.index(shared)], stamp_ns) for lineage in (above_source, above_target)
@@ -132,14 +161,16 @@ class TransformBuffer:
         return f"TF does not join '{source}' (under '{above_source[-1]}') to '{target}' (under '{above_target[-1]}')"
 
 
-def _read(transform: TransformStamped) -> tuple[str, _Sample]:
-    parent, child = transform.header.frame_id.removeprefix("/"), transform.child_frame_id.removeprefix("/")
+def _read(transform: TransformStamped, arrival: int) -> tuple[str, _Sample]:
+    parent, child = frame_of(transform.header), transform.child_frame_id.removeprefix("/")
     t, q = transform.transform.translation, transform.transform.rotation
-    sample = _Sample(nanoseconds(transform.header.stamp), parent, (t.x, t.y, t.z), (q.x, q.y, q.z, q.w))
+    sample = _Sample(nanoseconds(transform.header.stamp), parent, (t.x, t.y, t.z), (q.x, q.y, q.z, q.w), arrival)
     if not parent or not child or parent == child:
         fault = "needs two different frame names"
     elif not math.isfinite(sum(sample.translation) + sum(sample.quaternion)):
         fault = "holds NaN or infinity"
+    elif max(map(abs, sample.translation)) > MAX_METRES:
+        fault = f"is over {MAX_METRES:g} m long"
     elif abs(sum(part * part for part in sample.quaternion) - 1) >= 0.01:
         fault = "has a quaternion that is not of unit length"
     else:
