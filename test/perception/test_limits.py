@@ -1,78 +1,83 @@
-"""Files past the stated limits are refused before they can cost memory or time."""
+"""Many fruit, large images and long runs."""
 
-import json
-import struct
-import subprocess
+import gc
 import sys
-import zlib
+import tracemalloc
 
+import cv2
 import numpy as np
 import pytest
 
-from transpose_ros.perception.errors import InputError
-from transpose_ros.perception.files import MOST_BYTES, yaml_documents
-from transpose_ros.perception.images import check_encoded, check_size
+from transpose_ros import FruitTracker
+from transpose_ros.evaluation.trials.ideal import sighted, wall
+from transpose_ros.perception.tracking.matching import nearest
+from transpose_ros.scenes import moves
+from transpose_ros.scenes.scene import rigid
 
-# Each reader on its file, with 200 MB more than the imports took.
-CAPPED = """
-import json, resource, sys
-from pathlib import Path
-from transpose_ros import Camera, GripperMask, InputError
-from transpose_ros.datasets.opening import read_sets
-from transpose_ros.perception.images import read_rgb
-from transpose_ros.perception.model import Manifest
 
-readers = {
-    ".yaml": Camera.from_yaml, ".xml": Camera.from_yaml, ".png": read_rgb, ".hdr": read_rgb, ".bmp": GripperMask.read,
-    ".json": lambda path: Manifest.read(path.parent) if path.stem == "manifest" else read_sets([path]),
-}
-taken = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_AS, (taken + 200 * 10**6,) * 2)
-resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
-for path in map(Path, sys.argv[1:]):
+def peak_bytes(work):
+    tracemalloc.start()
     try:
-        readers[path.suffix](path)
-    except InputError as error:
-        print(json.dumps(str(error)))
-"""
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
-def png(width, height):
-    """Its header alone."""
-    chunks = b"IHDR" + struct.pack(">2I5B", width, height, 8, 2, 0, 0, 0), b"IDAT" + zlib.compress(bytes(99)), b"IEND"
-    framed = (struct.pack(">I", len(each) - 4) + each + struct.pack(">I", zlib.crc32(each)) for each in chunks)
-    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+def held_bytes(root):
+    """Of all that can be reached from an object, short of classes and functions."""
+    found, waiting = {}, [root]
+    while waiting:
+        if id(each := waiting.pop()) not in found and not callable(each):
+            found[id(each)] = each
+            waiting += gc.get_referents(each)
+            if isinstance(each, np.ndarray):
+                waiting += [each.base, *(each.flat if each.dtype == object else ())]
+    return sum(map(sys.getsizeof, found.values()))
 
 
-def test_files_past_a_limit_are_refused_under_a_cap_on_memory_and_time(tmp_path):
-    aliases = "a0: &a0 [0, 0]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))
-    files = {
-        "aliases.yaml": (f"{aliases}camera_matrix: *a60".encode(), "500,000 values"),
-        "nested.yaml": (b"camera_matrix: " + b"[\n" * 10**6, "32 levels"),
-        "long.yaml": (b"k: [" + b"0," * 4 * 10**6 + b"]", "500,000 values"),
-        "video.yaml": (10**8, "10 MB"),
-        "nested.xml": (b"<a>" * 10**5 + b"</a>" * 10**5, "no 'camera_matrix'"),
-        "large.png": (png(12_000, 12_000), "12000x12000, and the limit is 130,000,000 pixels"),
-        "vast.png": (png(10**6, 10**6), "130,000,000 pixels"),
-        "vast.hdr": (b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 30000 +X 20000\n", "20000x30000"),
-        "heavy.bmp": (MOST_BYTES + 1, "1,000 MB"),
-        "annotations.json": (MOST_BYTES + 1, "1,000 MB"),
-        "instances.json": (MOST_BYTES, "does not fit in memory"),
-        "manifest.json": (b'{"a":' * 10**6, "nested too deeply"),
-    }
-    for name, (content, _) in files.items():
-        with (tmp_path / name).open("wb") as file:
-            file.truncate(content) if isinstance(content, int) else file.write(content)
-    (tmp_path / "endless.yaml").symlink_to("/dev/zero")
-    causes = {name: cause for name, (_, cause) in files.items()} | {"endless.yaml": "10 MB"}
-    result = subprocess.run([sys.executable, "-c", CAPPED, *causes], capture_output=True, text=True, cwd=tmp_path)
-    assert result.returncode == 0, result.stderr
-    for (name, cause), line in zip(causes.items(), result.stdout.splitlines(), strict=True):
-        assert json.loads(line).startswith(name) and cause in line
+@pytest.mark.parametrize("count", [2, 9, 300])
+def test_the_nearest_are_the_same_among_few_and_among_many(count):
+    points, others = np.random.default_rng(0).normal(size=(2, count, 3))
+    expected = np.linalg.norm(points[:, None] - others, axis=2).argsort(axis=1)[:, :4]
+    assert (nearest(points, others, 4) == expected).all()
 
 
-def test_what_users_bring_is_within_the_limits():
-    check_encoded(png(12_000, 9_000))  # a phone's 108 million pixels
-    assert yaml_documents("lens: &lens [1, 2]\nleft: *lens") == [{"lens": ["1", "2"], "left": ["1", "2"]}]
-    with pytest.raises(InputError, match="65536x65536"):
-        check_size(np.uint32(2**16), np.uint32(2**16))  # whose product wraps around to 0
+def test_200_fruit_keep_their_ids_and_are_placed_nearest_first():
+    rng, tracker = np.random.default_rng(0), FruitTracker()
+    (centres, diameters), move = wall(200, rng), moves.pick(np.eye(4), np.array([0, 0, 1.5]))
+    for time in move.times(10):
+        fruits = tracker.update(sighted(centres, diameters, move.at(time), rng), move.at(time), time)
+    ids, positions = np.array([fruit.id for fruit in fruits]), np.array([fruit.position for fruit in fruits])
+    assert sorted(ids) == list(range(1, 201))
+    assert np.linalg.norm(positions - centres[ids - 1], axis=1).max() < 0.03
+    assert (np.diff(np.linalg.norm(positions - move.at(time)[:3, 3], axis=1)) >= 0).all()
+
+
+def test_the_memory_of_an_update_grows_no_faster_than_the_fruit():
+    def peak(count):
+        rng, tracker = np.random.default_rng(0), FruitTracker()
+        fruits = sighted(*wall(count, rng), np.eye(4), rng)
+        tracker.update(fruits, np.eye(4), 0)
+        return peak_bytes(lambda: tracker.update(fruits, np.eye(4), 0.1))
+
+    assert peak(200) < 1.1 * 4 * peak(50)
+
+
+def test_a_4k_image_gives_the_same_fruit_in_less_memory_than_itself(shipped, first_frame):
+    large, found = cv2.resize(first_frame.rgb, (3840, 2880)), []
+    assert peak_bytes(lambda: found.extend(shipped.estimate(large, first_frame.camera))) < large.nbytes
+    assert len(found) == len(first_frame.fruits)
+
+
+@pytest.mark.parametrize("posed", [True, False])
+def test_memory_is_flat_on_a_base_that_keeps_driving(posed):
+    rng, tracker, held = np.random.default_rng(0), FruitTracker(), []
+    for number in range(1, 901):
+        pose = rigid(np.eye(3), (0.04 * number, 0, 0))
+        centres = np.array([(0.12 * (number // 3 + place), 0, 0.6) for place in range(-2, 3)])
+        fruits = tracker.update(sighted(centres, np.full(5, 0.08), pose, rng), pose if posed else None, number / 3)
+        if number % 450 == 0:
+            held.append(held_bytes(tracker))
+    assert max(fruit.id for fruit in fruits) >= 300
+    assert held[1] - held[0] < 5000

@@ -287,6 +287,18 @@ def test_the_class_is_that_of_most_views():
     assert rig.see(NEAR, edit=lambda fruit, _: replace(fruit, label="orange"))[0].label == "apple"
 
 
+def test_a_banana_whose_views_all_miss_its_centre_alike_stays_in_its_bound_and_is_not_ready():
+    def banana(fruit, distance):
+        return replace(seeing(bend=np.eye(3)[0], bend_spread=0.2)(fruit, distance), label="banana")
+
+    rig = Rig([CENTRE + np.array([0.2 * DIAMETER, 0, 0])])
+    (fruit,) = rig.follow(PICK, edit=banana)[-1]
+    (misnamed,) = rig.see(NEAR)
+    for each in (fruit, misnamed):
+        assert 0.015 < miss(each) < bound(each)
+        assert (each.label, each.holdup) == ("banana", Holdup.UNCERTAIN)
+
+
 @pytest.mark.parametrize("posed", [True, False])
 def test_a_stated_size_sharpens_one_view_but_makes_nothing_ready(posed):
     plain, stated = Rig(), Rig(diameters={"apple": DIAMETER}, tolerance=0.2)

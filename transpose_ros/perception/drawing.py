@@ -1,6 +1,7 @@
 """Fruit drawn on the image that they were found in."""
 
 import math
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -18,6 +19,7 @@ _COLOURS = {
 }
 _READY, _STEM = (0, 255, 255), (255, 50, 255)
 _AXIS_COLOURS = ((255, 0, 0), (0, 255, 0), (40, 110, 255))  # x, y, z as in RViz
+_text_size = lru_cache(1024)(cv2.getTextSize)  # measuring takes longer than writing, and captions repeat
 
 
 def colour(label: str) -> tuple[int, int, int]:
@@ -38,9 +40,8 @@ def annotate(rgb: np.ndarray, fruits: list[Fruit], camera: Camera, camera_pose: 
     line = max(round(scale), 1)
     fruits = [fruit for fruit in reversed(fruits) if not fruit.unseen_for]  # the nearest ends up on top
     points = (_landmarks(fruits) - pose[:3, 3]) @ pose[:3, :3]
-    for fruit, distance, (centre, *tips, stem) in zip(
-        fruits, norms(points[:, 0]), _pixels(camera, points), strict=True
-    ):
+    distances, pixels = norms(points[:, 0]), _pixels(camera, points)
+    for fruit, distance, (centre, *tips, stem) in zip(fruits, distances, pixels, strict=True):
         x0, y0, x1, y1 = map(round, fruit.box)
         paint = _READY if fruit.ready else colour(fruit.label)
         cv2.rectangle(picture, (x0, y0), (x1, y1), paint, line * (1 + fruit.ready))
@@ -59,7 +60,7 @@ def annotate(rgb: np.ndarray, fruits: list[Fruit], camera: Camera, camera_pose: 
 def _landmarks(fruits: list[Fruit]) -> np.ndarray:
     """Points (N, 5, 3): the centre, the tips of the three axes, and the stem or NaN."""
     rows = [(each.position, each.size, (np.nan,) * 3 if (stem := each.stem) is None else stem) for each in fruits]
-    centres, sizes, stems = np.reshape(rows, (-1, 3, 1, 3)).swapaxes(0, 1)
+    centres, sizes, stems = np.array(rows).reshape(-1, 3, 1, 3).swapaxes(0, 1)
     arms = matrices(np.reshape([fruit.orientation for fruit in fruits], (-1, 4))) * sizes / 2
     return np.concatenate([centres, centres + arms.swapaxes(1, 2), stems], axis=1)
 
@@ -75,7 +76,7 @@ def _caption(picture: np.ndarray, lines: list[str], x: int, y: int, paint: tuple
     font = cv2.FONT_HERSHEY_SIMPLEX, 0.4 * scale
     line = max(round(scale), 1)
     for row, text in enumerate(lines):
-        (width, height), below = cv2.getTextSize(text, *font, line)
+        (width, height), below = _text_size(text, *font, line)
         left = max(min(x, picture.shape[1] - width), 0)
         top = max(y - len(lines) * (height + below), 0) + row * (height + below)
         cv2.rectangle(picture, (left, top), (left + width, top + height + below), paint, -1)

@@ -7,6 +7,7 @@ import numpy as np
 from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.errors import InputError, ModelError, check_number
 from transpose_ros.perception.fruit import Fruit
+from transpose_ros.perception.images import check_size
 from transpose_ros.perception.letterbox import letterbox
 from transpose_ros.perception.model import FUSION_GRAPH, GRAPH, Manifest, shipped_model
 from transpose_ros.perception.placement import place
@@ -17,6 +18,7 @@ from transpose_ros.perception.second_look import SecondLook, sharpened
 from transpose_ros.perception.sightings import Sightings, candidates, sight, without_stems
 
 CROPS, MOST_CROPS = 4, 100
+LONGEST_SIDE = 32766  # pixels; the most that OpenCV warps
 WORTH_A_LOOK = 0.5  # of the model's threshold: a second look can raise such a score past it
 
 
@@ -77,15 +79,13 @@ class PoseEstimator:
         In a stream of images, a tracker's `rota` lets all fruit get their second look in turn. The tracker works
         out its own orientations, so for it `oriented=False` saves time and leaves them NaN.
         """
+        _check(rgb, camera, depth)
         seen, depth_map = self.look(rgb, camera, rota)
-        if depth is not None and not (_is_array(depth, "f") and depth.shape == rgb.shape[:2]):
-            raise InputError(f"depth must be floats in metres with the shape {rgb.shape[:2]}, not {_describe(depth)}")
         return place(seen, depth_map, self.manifest, depth, rgb=rgb, oriented=oriented)
 
     def look(self, rgb: np.ndarray, camera: Camera, rota: Rota | None = None) -> tuple[Sightings, DepthMap]:
         """The first half of `estimate`: what the networks see, before any size is assumed."""
-        if not (_is_array(rgb, "u") and rgb.itemsize == 1 and rgb.ndim == 3 and rgb.shape[2] == 3 and rgb.size):
-            raise InputError(f"the image must be a uint8 array of height x width x 3 (RGB), not {_describe(rgb)}")
+        _check(rgb, camera)
         rgb = np.ascontiguousarray(rgb)  # or OpenCV would copy it for each crop
         camera = camera.resized(rgb.shape[1], rgb.shape[0])
         canvas, zoom = letterbox(rgb, self._runtime.shape[2], self._runtime.shape[1])
@@ -102,6 +102,18 @@ class PoseEstimator:
             seen = rota.apply(seen, rows, found)
             seen = (sharpened(seen, rows, found) if found else seen).select(seen.scores.max(axis=1) >= self.min_score)
         return without_stems(seen, self._taught[seen.labels]), DepthMap(outputs.depth, zoom, camera)
+
+
+def _check(rgb: np.ndarray, camera: Camera, depth: np.ndarray | None = None) -> None:
+    if not (_is_array(rgb, "u") and rgb.itemsize == 1 and rgb.ndim == 3 and rgb.shape[2] == 3 and rgb.size):
+        raise InputError(f"the image must be a uint8 array of height x width x 3 (RGB), not {_describe(rgb)}")
+    if max(rgb.shape) > LONGEST_SIDE:
+        raise InputError(f"the image is {rgb.shape[1]}x{rgb.shape[0]}, and no side may be over {LONGEST_SIDE} pixels")
+    check_size(rgb.shape[1], rgb.shape[0])
+    if not isinstance(camera, Camera):
+        raise InputError(f"the camera must be a Camera, not {_describe(camera)}")
+    if depth is not None and not (_is_array(depth, "f") and depth.shape == rgb.shape[:2]):
+        raise InputError(f"depth must be floats in metres with the shape {rgb.shape[:2]}, not {_describe(depth)}")
 
 
 def _is_array(value: object, kind: str) -> bool:

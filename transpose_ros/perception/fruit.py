@@ -29,6 +29,7 @@ class Observation:
     axis_flip: float = 0.0  # the chance that the stem is at the axis's other end
     bend: np.ndarray | None = None  # to a banana's outer curve
     bend_spread: float | None = None
+    focal_spread: float = 0.0  # the camera's, which the spreads above leave out as all its views share the error
 
 
 @dataclass(frozen=True, eq=False)

@@ -70,6 +70,16 @@ def half_angles(camera: Camera, centres: np.ndarray, sizes: np.ndarray) -> np.nd
     return np.arctan(sizes / 2 / camera.pixels_per_radian(centres))
 
 
+def focal_slopes(points: np.ndarray, by_depth: np.ndarray | bool = False) -> np.ndarray:
+    """How points (N, 3) seem to move with the log of the focal length that is assumed.
+
+    Placed by its apparent size, a fruit moves along the optical axis, not along its ray, and a little inward, since a
+    pinhole magnifies what is off its axis. Placed `by_depth`, it keeps its z and moves towards the axis.
+    """
+    inward = np.where(by_depth, 1, (1 - points[:, 2] ** 2 / dots(points, points)) / 2)
+    return points * (_AHEAD - inward[:, None])
+
+
 def turns_between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """The smallest rotations (N, 3, 3) that take unit vectors `start` to `end`, which must not be opposite."""
     outer = end[..., None] * start[..., None, :]

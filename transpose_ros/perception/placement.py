@@ -4,7 +4,7 @@ import numpy as np
 
 from transpose_ros.perception.colours import COLOURS, colour_shares
 from transpose_ros.perception.fruit import Fruit, Observation
-from transpose_ros.perception.geometry import dots, quaternions
+from transpose_ros.perception.geometry import dots, focal_slopes, outers, quaternions
 from transpose_ros.perception.model import Manifest
 from transpose_ros.perception.orientation import IMAGE_UP, ROUND, Stems, along_and_across, orientations, steady_sideways
 from transpose_ros.perception.refinement import DepthMap, Ranges, Translation, measured_ranges, typical_ranges
@@ -50,8 +50,10 @@ def place(
         turns, covariances[:, 3:, 3:] = _orient(seen, np.array([each.symmetric for each in species]), extents)
     across = (metres * seen.bearing_spreads) ** 2 + (_LOPSIDED * diameters) ** 2
     covariances[:, :3, :3] = along_and_across(seen.bearings, (metres * ranges.spreads) ** 2, across)
-    colours = [[]] * len(species) if rgb is None else colour_shares(rgb, skins).tolist()
     positions, sizes = seen.bearings * metres[:, None], diameters[:, None] * extents * seen.stretches
+    if focal_spread := depth.camera.focal_spread:
+        covariances[:, :3, :3] += outers(focal_spread * focal_slopes(positions, measured))
+    colours = [[]] * len(species) if rgb is None else colour_shares(rgb, skins).tolist()
     scores, range_spreads = seen.scores.max(axis=1), metres * ranges.spreads
 
     def fruit(i: int) -> Fruit:
@@ -70,6 +72,7 @@ def place(
             axis_flip=seen.flips.item(i),
             bend=None if species[i].symmetric else seen.bends[i],
             bend_spread=None if species[i].symmetric else seen.bend_spreads.item(i),
+            focal_spread=focal_spread,
         )
         return Fruit(
             label=species[i].name,

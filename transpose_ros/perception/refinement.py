@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from transpose_ros.perception.boxes import middles, sides
 from transpose_ros.perception.camera import Camera
+from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.sightings import Sightings
 from transpose_ros.perception.species import SPECIES
 
@@ -18,8 +19,10 @@ _WILDEST = 200.0  # of a log; a cell past it, or with a NaN, tells no depth and 
 _SENSOR_SPREAD = 0.015  # of a depth camera, as a share of the range
 # Set on renders with exact depth, in diameters: how far the skin is from the centre, how sure that is, and its scatter.
 _READ_SKIN_TO_CENTRE, _ROUND_SPREAD, _PER_FLATNESS, _PER_HIDDEN, _CURVATURE = 0.455, 0.02, 0.45, 0.8, 0.05
+_READINGS = 1e-6, 1e6  # anything else marks a hole
 _LEAST_MEASURED = 0.15  # share of the visible part that must have a reading
 _PLAUSIBLE, _POSSIBLE = np.log(1.5), np.log(3.0)  # for a reading against the range of a typical fruit
+_ANOTHER_UNIT = np.log(30.0)  # the same, if no fruit of the image reads nearer to it
 
 # The depth network puts each fruit where one of this size would be. It is not trusted on a taught class.
 _LEARNT_DIAMETERS = np.array([*(each.diameter for each in SPECIES), np.nan])
@@ -113,8 +116,8 @@ def measured_ranges(
 
     Infinity where it rules out a fruit of the class, such as for one on a poster.
     """
-    z, on_fruit = pick(image, skins.pixels).astype(float), skins.weights
-    valid = np.isfinite(z) & (z > 0)
+    z, on_fruit = pick(np.asarray(image), skins.pixels).astype(float), skins.weights
+    valid = (z > _READINGS[0]) & (z < _READINGS[1])
     width = 2 * np.sin(seen.half_angles)  # like the bulge from skin to centre, a share of the range
     bulge = _READ_SKIN_TO_CENTRE * thickness * width
     ranges = np.where(valid, z, 1.0) / (seen.bearings[:, 2] * (1 - bulge.clip(max=0.9)))[:, None]
@@ -124,8 +127,12 @@ def measured_ranges(
     scatter = _weighted_median(np.abs(ranges / metres[:, None] - 1), weights)
     shape = (_ROUND_SPREAD + _PER_FLATNESS * (1 - thickness) + _PER_HIDDEN * (1 - seen.visible) ** 2) * width
     spreads = np.sqrt(_SENSOR_SPREAD**2 + np.maximum(scatter - _CURVATURE * width, 0) ** 2 + shape**2)
-    metres[np.abs(np.log(metres / typical)) > _POSSIBLE] = np.inf
-    metres[(on_fruit * valid).sum(axis=1) < _LEAST_MEASURED * on_fruit.sum(axis=1)] = np.nan
+    read = (on_fruit * valid).sum(axis=1) >= _LEAST_MEASURED * on_fruit.sum(axis=1)
+    misfits = np.abs(np.log(metres / typical))
+    if read.any() and misfits[read].min() > _ANOTHER_UNIT:
+        got, likelier = metres[read][0], typical[read][0]
+        raise InputError(f"depth must be in metres, but it reads {got:.3g} on a fruit about {likelier:.2g} m away")
+    metres[misfits > _POSSIBLE], metres[~read] = np.inf, np.nan
     return Ranges(metres, spreads)
 
 

@@ -56,9 +56,10 @@ class Wanted:
 
 
 def _size_spread(fruit: Fruit) -> float:
-    """As a share. A size is as uncertain as the range at which it was seen."""
-    distance = fruit.diameter / 2 / math.sin(fruit.observation.half_angle)
-    return math.hypot(np.trace(fruit.covariance[:3, :3]) ** 0.5 / distance, fruit.observation.half_angle_spread)
+    """As a share. A size is as uncertain as the range at which it was seen, and as the focal length."""
+    seen = fruit.observation
+    distance = fruit.diameter / 2 / math.sin(seen.half_angle)
+    return math.hypot(np.trace(fruit.covariance[:3, :3]) ** 0.5 / distance, seen.half_angle_spread, seen.focal_spread)
 
 
 def _names(option: str, value: object) -> tuple[str, ...]:

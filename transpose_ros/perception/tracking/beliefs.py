@@ -75,6 +75,7 @@ def begun(views: Views, units: np.ndarray, poses: Poses, time: float, settings: 
     beliefs["span"] = _outlook(beliefs["aim"])[:, None]
     variances = _lasting_variances(units, settings)
     variances[:, REACH] = np.square(views.reach).sum(axis=1, keepdims=True)
+    variances[:, _FOCAL] += views.focal_spreads**2
     beliefs["covariance"] = variances[:, None] * np.eye(_STATES)
     return beliefs
 
@@ -181,13 +182,14 @@ def _measurement(beliefs: np.ndarray, views: Views, overlap: np.ndarray) -> tupl
     model[:, :3, REACH] = model[:, :3, _SWAY] = EYE
     model[:, :3, _TURN] = cross_matrices(reach) @ rotation
     model[:, :3, _SHIFT] = rotation
-    model[:, :3, _FOCAL] = ahead[:, None] * rotation[..., 2]
+    inward = (1 - (ahead / lengths) ** 2) / 2  # as in `focal_slopes`, but along the fixed frame's axes
+    model[:, :3, _FOCAL] = ahead[:, None] * rotation[..., 2] - inward[:, None] * reach
     model[:, 3:4] = (rays * has_box[:, None])[:, None] @ model[:, :3]
     model[:, :3, _BIAS] = along_and_across(rays, lasting[:, 1] * lengths, lasting[:, 0])
     model[:, 3, _BOX_FACTOR], model[:, 3, _BOX_BIAS] = has_box * lengths, has_box * lengths * lasting[:, 2]
     model[:, 4, SCALE] = has_depth
     model[:, 4, _BIAS] = rays * (lasting[:, 1] * scales)[:, None]
-    model[:, 4, _FOCAL] = scales * (ahead / lengths) ** 2
+    model[:, 4, _FOCAL] = scales * (1 - inward)  # a depth image gives z, so its range is misread too
     model[:, 4, _DEPTH_BIAS] = scales * lasting[:, 3]
 
     noise = np.zeros((len(unit), 5, 5))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transpose_ros.perception.geometry import EYE, norms, outers
+from transpose_ros.perception.geometry import EYE, dots, focal_slopes, norms, outers
 from transpose_ros.perception.tracking.beliefs import REACH, SCALE
 from transpose_ros.perception.tracking.views import Views
 
@@ -57,6 +57,7 @@ def from_one_view(views: Views, priors: np.ndarray, sized: np.ndarray) -> Estima
     covariances[:, :3, :3] = views.covariances
     has_depth = np.isfinite(views.ranges)
     covariances[:, 3, 3] = views.spreads[:, 1] ** 2 + np.where(has_depth, views.spreads[:, 3], 1) ** 2
+    covariances[:, 3, 3] += views.focal_spreads**2
     measured = covariances + ~has_depth[:, None, None] * np.eye(4)
 
     resized = sized & ~has_depth
@@ -67,5 +68,6 @@ def from_one_view(views: Views, priors: np.ndarray, sized: np.ndarray) -> Estima
     covariances[:, :3, :3] *= factors[:, None, None] ** 2
     excess = np.einsum("ni,nij,nj->n", rays, covariances[:, :3, :3], rays)
     excess -= ranges**2 * (priors[:, 1] ** 2 + views.spreads[:, 1] ** 2)
+    excess -= (views.focal_spreads * dots(rays, focal_slopes(positions))) ** 2
     covariances[:, :3, :3] -= (resized * excess)[:, None, None] * outers(rays)
     return Estimates(positions, views.diameters * factors, covariances, measured, np.zeros(1), covariances)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial import cKDTree
 
-from transpose_ros.perception.geometry import dots, norms, unit
+from transpose_ros.perception.geometry import dots, focal_slopes, norms, outers, unit
 from transpose_ros.perception.orientation import along_and_across
 from transpose_ros.perception.tracking.views import Views
 
@@ -48,7 +48,10 @@ def match(views: Views, expected: Expected) -> tuple[np.ndarray, np.ndarray]:
     near = nearest(rays, unit(expected.reach), _CANDIDATES)
 
     across, along = (views.spreads[:, :2] ** 2 + np.where(views.whole[:, None], _SLACK, _CUT_SLACK) ** 2).T
-    covariances = along_and_across(rays, along * lengths**2, across)[:, None] + expected.covariances[near]
+    own = along_and_across(rays, along * lengths**2, across)
+    if views.focal_spreads.any():  # a track may have learnt the focal length's error, which its views still hold
+        own += outers(views.focal_spreads[:, None] * focal_slopes(views.reach))
+    covariances = own[:, None] + expected.covariances[near]
     misses = views.reach[:, None] - expected.reach[near]
     distances = dots(misses, np.linalg.solve(covariances, misses[..., None])[..., 0])
     costs = np.where(

@@ -12,7 +12,9 @@ from transpose_ros.perception.tracking.readiness import CONFIRMED, FRESH, holdup
 from transpose_ros.perception.tracking.settings import Settings
 from transpose_ros.perception.tracking.timing import Poses
 
-_LOPSIDED = 0.02  # diameters: how far a fruit's centre lies from where all of its outlines suggest
+# How far, in diameters on each axis, a fruit's centre lies from where all of its outlines suggest. A bent fruit's lies
+# off its middle by an amount that depends on its own curve, so every view errs the same way. Measured on renders.
+_LOPSIDED, _LOPSIDED_IF_BENT = 0.02, 0.1
 _REMEMBERED = 10.0  # seconds for which a fruit out of view is still reported
 _PLAIN_VIEW = 0.3  # radians from the optical axis; every usual lens shows what lies within
 _MOVED = 0.02  # metres or radians
@@ -52,7 +54,8 @@ def report(
     if poses is None:
         covariances[:, :3, :3] = tracks["covariance"][:, :3, :3]
     else:
-        variances = sway_variance(settings) + (_LOPSIDED * tracks["diameter"]) ** 2
+        lopsided = np.where(tracks["bent"], _LOPSIDED_IF_BENT, _LOPSIDED) * tracks["diameter"]
+        variances = sway_variance(settings) + lopsided**2
         unforeseen = (variances + (CREEP * (time - tracks["placed"])) ** 2)[:, None, None] * EYE
         widening = np.maximum(tracks["misfit"], 1)[:, None, None]
         measured = widening * (measured + unforeseen)

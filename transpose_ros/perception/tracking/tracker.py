@@ -1,7 +1,7 @@
 """Stable ids, positions from the camera's own motion, and whether a gripper can go."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from numbers import Real
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.fruit import Fruit
+from transpose_ros.perception.geometry import EYE
 from transpose_ros.perception.rota import Rota
 from transpose_ros.perception.tracking.axes import fuse
 from transpose_ros.perception.tracking.crop import MEASURED, Crop
@@ -28,6 +29,8 @@ _LEAST_INTERVAL = 0.002
 REWOUND = 0.5  # seconds; a stamp that goes back by less is out of order
 _WORTH_A_TRACK = 0.4  # the visible share; a sliver is placed too badly to be known again
 _LOST = 6.0  # the misfit at which a fruit is taken to have moved
+_LATEST = 1e10  # seconds; a date in milliseconds or nanoseconds is past it
+_FARTHEST = 1e8  # metres, which leaves room for a frame at the Earth's centre
 _TAKEN = 0.1  # metres that a fruit must be carried before it loses its place
 
 
@@ -71,10 +74,12 @@ class FruitTracker:
             camera_pose: 4x4, the optical frame in the fixed frame at `stamp`. None leaves fruit in the former.
             stamp: the image's, in seconds. One that goes back by half a second resets the tracker.
         """
+        if not isinstance(fruits, Collection):
+            raise InputError(f"the fruit must be a list, not {type(fruits).__name__}")
         if len(fruits) > MOST_FRUIT:
             raise InputError(f"the tracker takes at most {MOST_FRUIT} fruit an image, not {len(fruits)}")
         views = Views.of(fruits)
-        poses = self._advance(None if camera_pose is None else _rigid(camera_pose), stamp)
+        poses = self._advance(None if camera_pose is None else _rigid(camera_pose), _seconds(stamp))
         table, time = self._tracks.table, self._time
 
         self._tracks.forget(time, self._posed)
@@ -92,14 +97,13 @@ class FruitTracker:
             fuse(tracks["axis"], views, poses and poses.rotation, loose)
             self._learn_sizes(tracks)
             table.put(rows, tracks)
-            self._tracks.fruits[rows] = fruits
+            self._tracks.fruits.update(zip(rows.tolist(), fruits, strict=True))
         live = self._tracks.live
         shown = live[table["seen"][live] == time if poses is None else remembered(table.take(live), poses, time)]
-        return report(table.take(shown), self._tracks.fruits[shown].tolist(), poses, time, self.settings)
+        sources = [self._tracks.fruits[row] for row in shown.tolist()]
+        return report(table.take(shown), sources, poses, time, self.settings)
 
     def _advance(self, pose: np.ndarray | None, stamp: float) -> Poses | None:
-        if not (isinstance(stamp, Real) and np.isfinite(stamp)):
-            raise InputError(f"the stamp must be a finite number of seconds, not {stamp!r}")
         if pose is not None and self._posed and 0 < self._stamp - stamp < REWOUND:
             raise InputError("the image is out of order: its stamp is just before the last one's")
         if stamp <= self._stamp - REWOUND or self._posed != (pose is not None):
@@ -145,9 +149,10 @@ class FruitTracker:
             ~tracks["grounded"] | (triangulation.misfits[rows] > _LOST) | (carried_for > _TAKEN) & tracks["carried"]
         )
         afresh |= ~tracks["sure"] & (tracks["sightings"] < CONFIRMED)  # or it might never be told from its neighbour
+        afresh |= views.focal_spreads != tracks["focal_spread"]
         if afresh.any():
             triangulation.restart(rows[afresh], views.select(afresh), priors[afresh, 0], *moment)
-            tracks["grounded"][afresh] = sound[afresh]
+            tracks["grounded"][afresh], tracks["focal_spread"] = sound[afresh], views.focal_spreads
         used = sound | afresh
         estimates, tracks["jolt"] = triangulation.update(rows, views, used, priors, *moment)
         self._place(tracks, used, estimates)
@@ -165,15 +170,24 @@ class FruitTracker:
             self._crop.learn(*each)
 
 
+def _seconds(stamp: Any) -> float:
+    is_number = isinstance(stamp, Real) and not isinstance(stamp, bool)
+    if not (is_number and -_LATEST < stamp < _LATEST):
+        raise InputError(f"the stamp must be a number of seconds, under {_LATEST:g}, not {stamp!r}")
+    return float(stamp)
+
+
 def _rigid(camera_pose: np.ndarray) -> np.ndarray:
     try:
-        pose = np.array(camera_pose, float)
+        pose = np.asarray(camera_pose).astype(float, casting="same_kind")
     except (TypeError, ValueError) as error:
-        raise InputError(f"camera_pose must be a 4x4 array of numbers: {error}") from error
-    if pose.shape != (4, 4) or not np.isfinite(pose).all():
-        raise InputError(f"camera_pose must be 4x4 and finite, not {pose.tolist()}")
+        raise InputError(f"camera_pose must be a 4x4 array of real numbers: {error}") from error
+    if pose.shape != (4, 4):
+        raise InputError(f"camera_pose must be 4x4, not of shape {pose.shape}")
+    if not np.abs(pose).max() < _FARTHEST:
+        raise InputError(f"camera_pose must be finite and in metres, not {pose.tolist()}")
     rotation = pose[:3, :3]
-    skew = max(np.abs(rotation.T @ rotation - np.eye(3)).max(), np.abs(pose[3] - (0, 0, 0, 1)).max())
+    skew = max(np.abs(rotation.T @ rotation - EYE).max(), np.abs(pose[3] - (0, 0, 0, 1)).max())
     if skew > 0.01 or np.linalg.det(rotation) < 0:
         raise InputError(f"camera_pose must be a rotation and a translation, over 0, 0, 0, 1, not {pose.tolist()}")
     return pose

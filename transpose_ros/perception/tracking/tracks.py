@@ -29,6 +29,7 @@ TRACK = np.dtype(
         ("label", "U64"),
         ("votes", float),  # the label's lead over all others
         ("typical", float),  # the class's diameter
+        ("bent", bool),  # whether the class is
         ("likely", float),  # the crop's
         ("sightings", int),
         ("seen", float),  # when
@@ -39,6 +40,7 @@ TRACK = np.dtype(
         ("visible", float),
         ("colours", float, len(COLOURS)),
         ("sure", bool),
+        ("focal_spread", float),  # that its belief began with
         ("turn", float, (3, 3)),  # the camera at the last view
         ("axis", AXIS),
         ("viewpoint", float, 3),
@@ -67,7 +69,7 @@ class Tracks:
 
     def __init__(self, ids: Iterator[int]) -> None:
         self.table = np.zeros(CAPACITY, TRACK)
-        self.fruits = np.empty(CAPACITY, object)  # as last seen; within the table they would make it slow to copy
+        self.fruits: dict[int, Fruit] = {}  # as last seen, by row; in the table they would make it slow to copy
         self.live = np.empty(0, int)
         self._ids = ids
 
@@ -93,7 +95,9 @@ class Tracks:
 
     def _free(self, rows: np.ndarray) -> None:
         if len(rows):
-            self.table[rows], self.fruits[rows] = np.zeros((), TRACK), None
+            self.table[rows] = np.zeros((), TRACK)
+            for row in rows.tolist():
+                del self.fruits[row]
             self.live = np.setdiff1d(self.live, rows)
 
 
@@ -131,8 +135,10 @@ def record(tracks: np.ndarray, fruits: Sequence[Fruit], views: Views, sure: np.n
     labels, scores = np.array([fruit.label for fruit in fruits]), views.scores
     votes = tracks["votes"] * 0.95 + np.where(labels == tracks["label"], scores, -scores)
     tracks["label"], tracks["votes"] = np.where((votes < 0) | first, labels, tracks["label"]), np.abs(votes)
+    agreed = labels == tracks["label"]
+    tracks["bent"] = np.where(agreed, np.isfinite(views.doubts[:, 2]), tracks["bent"])
     # With depth, a fruit's diameter is its own and not its class's.
-    typical = first | ((labels == tracks["label"]) & np.isnan(views.ranges))
+    typical = first | (agreed & np.isnan(views.ranges))
     tracks["typical"] = np.where(typical, views.diameters, tracks["typical"])
 
     pace = (views.reach - tracks["reach"]) / np.maximum(time - tracks["seen"], 1e-3)[:, None]

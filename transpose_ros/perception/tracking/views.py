@@ -22,6 +22,7 @@ _REQUIRED = {
     "observation.half_angle_spread": _SPREAD,
     "observation.visible": _SHARE,
     "observation.cut": _SHARE,
+    "observation.focal_spread": _SHARE,
     "observation.axis_spread": _SPREAD,
     "observation.axis_flip": _SHARE,
 }
@@ -48,6 +49,7 @@ class Views(NamedTuple):
     box_reach: np.ndarray  # its length by the box alone, which is off by a factor of the fruit's own; or NaN
     ranges: np.ndarray  # metres, from a depth image; or NaN
     spreads: np.ndarray  # (N, 4): across the ray in diameters; then as shares, of the three lengths above
+    focal_spreads: np.ndarray
     visible: np.ndarray
     elongation: np.ndarray  # its longest extent over its shortest
     whole: np.ndarray  # whether the image holds all of its outline
@@ -76,7 +78,7 @@ class Views(NamedTuple):
         lengths, sizes = norms(vectors[:, :-1]), vectors[:, -1]
         _check(np.concatenate([numbers, lengths, sizes, colours, np.abs(covariances).max(axis=(1, 2))[:, None]], 1))
 
-        scores, diameters, angles, across, along, visible, cut = numbers.T[:7]
+        scores, diameters, angles, across, along, visible, cut, focal_spreads = numbers.T[:8]
         outlines, ranges, range_spreads = numbers.T[-3:]
         directions, reach = vectors[:, :3] / lengths[:, :3, None], 0.5 / np.sin(angles)
         elongation = sizes.max(axis=1) / sizes.min(axis=1)
@@ -87,6 +89,7 @@ class Views(NamedTuple):
             box_reach=0.5 / np.sin(outlines),
             ranges=ranges,
             spreads=np.array([across * reach, along, box_spreads, range_spreads]).T.clip(_LEAST_SPREAD, _WIDEST_SPREAD),
+            focal_spreads=focal_spreads,
             visible=visible,
             elongation=elongation,
             whole=(cut == 0) & (angles < _FILLS_THE_VIEW),
