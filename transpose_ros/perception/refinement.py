@@ -22,7 +22,8 @@ _READ_SKIN_TO_CENTRE, _ROUND_SPREAD, _PER_FLATNESS, _PER_HIDDEN, _CURVATURE = 0.
 _READINGS = 1e-6, 1e6  # anything else marks a hole
 _LEAST_MEASURED = 0.15  # share of the visible part that must have a reading
 _PLAUSIBLE, _POSSIBLE = np.log(1.5), np.log(3.0)  # for a reading against the range of a typical fruit
-_ANOTHER_UNIT = np.log(30.0)  # the same, if no fruit of the image reads nearer to it
+_ANOTHER_UNIT = np.log(30.0)  # the same, and against `_USUAL_RANGE`, since a wrong calibration spoils the former
+_USUAL_RANGE = 0.6
 
 # The depth network puts each fruit where one of this size would be. It is not trusted on a taught class.
 _LEARNT_DIAMETERS = np.array([*(each.diameter for each in SPECIES), np.nan])
@@ -129,7 +130,8 @@ def measured_ranges(
     spreads = np.sqrt(_SENSOR_SPREAD**2 + np.maximum(scatter - _CURVATURE * width, 0) ** 2 + shape**2)
     read = (on_fruit * valid).sum(axis=1) >= _LEAST_MEASURED * on_fruit.sum(axis=1)
     misfits = np.abs(np.log(metres / typical))
-    if read.any() and misfits[read].min() > _ANOTHER_UNIT:
+    absurd = np.minimum(misfits, np.abs(np.log(metres / _USUAL_RANGE))) > _ANOTHER_UNIT
+    if read.any() and absurd[read].all():
         got, likelier = metres[read][0], typical[read][0]
         raise InputError(f"depth must be in metres, but it reads {got:.3g} on a fruit about {likelier:.2g} m away")
     metres[misfits > _POSSIBLE], metres[~read] = np.inf, np.nan
