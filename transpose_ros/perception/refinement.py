@@ -129,10 +129,10 @@ def measured_ranges(
     shape = (_ROUND_SPREAD + _PER_FLATNESS * (1 - thickness) + _PER_HIDDEN * (1 - seen.visible) ** 2) * width
     spreads = np.sqrt(_SENSOR_SPREAD**2 + np.maximum(scatter - _CURVATURE * width, 0) ** 2 + shape**2)
     read = (on_fruit * valid).sum(axis=1) >= _LEAST_MEASURED * on_fruit.sum(axis=1)
-    misfits = np.abs(np.log(metres / typical))
-    absurd = np.minimum(misfits, np.abs(np.log(metres / _USUAL_RANGE))) > _ANOTHER_UNIT
+    misfits, readings = np.abs(np.log(metres / typical)), metres * seen.bearings[:, 2]
+    absurd = np.minimum(misfits, np.abs(np.log(readings / _USUAL_RANGE))) > _ANOTHER_UNIT
     if read.any() and absurd[read].all():
-        got, likelier = metres[read][0], typical[read][0]
+        got, likelier = readings[read][0], typical[read][0]
         raise InputError(f"depth must be in metres, but it reads {got:.3g} on a fruit about {likelier:.2g} m away")
     metres[misfits > _POSSIBLE], metres[~read] = np.inf, np.nan
     return Ranges(metres, spreads)
