@@ -6,9 +6,17 @@ os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 # /tf and /diagnostics have no namespace: keep clear of the default domain, and of other test runs.
 os.environ["ROS_DOMAIN_ID"] = str(1 + os.getpid() % 100)
 
-from contextlib import ExitStack
+import array
+import itertools
+import struct
+from contextlib import ExitStack, contextmanager
 
+import cv2
+import numpy as np
 import pytest
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import CompressedImage
 
 from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.estimator import PoseEstimator
@@ -77,23 +85,71 @@ def diagnosis():
     return wait
 
 
+@pytest.fixture(scope="session")
+def running(min_score):
+    """A context with the real node, set up as `estimator` is, and a client for it."""
+
+    @contextmanager
+    def node_and_client(*arguments, outputs=("fruit_poses", "/diagnostics"), **options):
+        settings = ["device:=cpu", f"min_score:={min_score:.17f}", "threads:=1", f"crops:={CROPS}"]
+        arguments = [*(word for each in settings for word in ("-p", each)), *arguments]
+        with NodeProcess(arguments) as node, Client(node, outputs, **options) as client:
+            yield node, client
+
+    return node_and_client
+
+
 @pytest.fixture
-def start(min_score):
-    """Starts the real node, set up as `estimator` is, and a client for it."""
+def start(running):
     with ExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_context(running(*arguments, **options))
 
-        def start_node(*arguments, outputs=("fruit_poses", "/diagnostics"), **options):
-            settings = [
-                "-p",
-                "device:=cpu",
-                "-p",
-                f"min_score:={min_score:.17f}",
-                "-p",
-                "threads:=1",
-                "-p",
-                f"crops:={CROPS}",
-            ]
-            node = stack.enter_context(NodeProcess([*settings, *arguments]))
-            return node, stack.enter_context(Client(node, outputs, **options))
 
-        yield start_node
+@pytest.fixture(scope="session")
+def assert_poses():
+    def check(client, image, info, fruits, stamp=None):
+        (answer,) = client.ask(image, info, ["fruit_poses"], stamp)
+        positions = [(pose.position.x, pose.position.y, pose.position.z) for pose in answer.poses]
+        assert fruits
+        np.testing.assert_allclose(positions, [fruit.position for fruit in fruits], rtol=1e-6)
+        return answer
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def change():
+    """Sets a parameter of the running node, and returns the result."""
+
+    def set_parameter(client, name, value):
+        parameters = [Parameter(name, value=value).to_parameter_msg()]
+        return client.call(SetParameters, "set_parameters", parameters=parameters).results[0]
+
+    return set_parameter
+
+
+@pytest.fixture(scope="session")
+def pack_depth():
+    """Whole numbers (H, W) as compressedDepth sends them, written from the format's description."""
+
+    def rvl(levels):
+        numbers, previous = [], 0
+        runs = [list(run) for _, run in itertools.groupby(levels.ravel().tolist(), bool)]
+        runs = [[]] * bool(runs[0][0]) + runs
+        for holes, values in itertools.zip_longest(runs[::2], runs[1::2], fillvalue=[]):
+            numbers += len(holes), len(values)
+            for value in values:
+                numbers.append(2 * (value - previous) if value >= previous else 2 * (previous - value) - 1)
+                previous = value
+        digits = [f"{number:o}"[::-1] for number in numbers]
+        nibbles = "".join("".join(f"{8 + int(digit):x}" for digit in each[:-1]) + each[-1] for each in digits)
+        words = [int(nibbles[start : start + 8].ljust(8, "0"), 16) for start in range(0, len(nibbles), 8)]
+        return np.array([*levels.shape[::-1], *words], "<u4").tobytes()
+
+    def pack(levels, encoding, codec, a=0.0, b=0.0):
+        levels = np.asarray(levels, np.uint16)
+        body = rvl(levels) if codec == "rvl" else cv2.imencode(".png", levels)[1].tobytes()
+        data = array.array("B", struct.pack("<iff", 0, a, b) + body)
+        return CompressedImage(format=f"{encoding}; compressedDepth {codec}".strip(), data=data)
+
+    return pack

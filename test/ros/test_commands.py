@@ -42,6 +42,20 @@ def test_the_benchmark_reports_the_node_and_a_peer():
     assert 50 < int(re.search(r"peak memory: (\d+) MB", output)[1]) < 500
 
 
+def test_malformed_messages_do_no_harm():
+    tally = dict(line.split(": ") for line in python("-m", "transpose_ros.ros.fuzz", "--count", "100").splitlines())
+    assert tally["malformed messages"] == "100"
+    assert tally["crashes"] == tally["messages with NaN"] == tally["good frames wrong"] == "0"
+    assert int(tally["good frames right"]) >= 10 <= int(tally["images refused"])
+
+
+def test_the_soak_reports_on_memory_and_age():
+    output = python("-m", "transpose_ros.ros.soak", "--minutes", "0.05")
+    assert "crashed: no" in output and "90 sent" in output
+    assert re.search(r"[\d.]+ MB after warm-up, [\d.]+ MB at the end", output)
+    assert re.search(r"output age: median [\d.]+ ms \([\d.]+ inference times\)", output)
+
+
 def test_pip_installs_the_node_beside_python():
     run = subprocess.run([BIN / "pose_node", "--ros-args", "-p", "threads:=0"], capture_output=True, text=True)
     assert run.returncode == 1
@@ -50,5 +64,5 @@ def test_pip_installs_the_node_beside_python():
 
 # import-linter cannot tell an import at start-up from one inside a training command.
 @pytest.mark.parametrize("module", ["transpose_ros.cli.main", "transpose_ros.ros.node"])
-def test_start_up_does_not_import_torch(module):
-    assert python("-c", f"import sys, {module}; print('torch' in sys.modules)") == "False\n"
+def test_start_up_does_not_import_torch_or_cv_bridge(module):
+    assert python("-c", f"import sys, {module}; print({{'torch', 'cv_bridge'}} & sys.modules.keys())") == "set()\n"

@@ -7,6 +7,7 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
+from std_srvs.srv import Trigger
 
 from transpose_ros.perception.errors import InputError
 from transpose_ros.ros.client import FRAME, time_at
@@ -17,10 +18,10 @@ def header(seconds, frame=FRAME):
     return Header(stamp=time_at(seconds), frame_id=frame)
 
 
-def depth_message(stamped, millimetres):
-    height, width = np.shape(millimetres)
-    data = array.array("B", np.asarray(millimetres, "<u2").tobytes())
-    return Image(header=stamped, height=height, width=width, encoding="16UC1", step=2 * width, data=data)
+def depth_message(stamped, values, encoding="16UC1", dtype="<u2"):
+    height, width = np.shape(values)
+    data = array.array("B", np.asarray(values, dtype).tobytes())
+    return Image(header=stamped, height=height, width=width, encoding=encoding, step=len(data) // height, data=data)
 
 
 def test_the_nearest_stamp_is_taken_and_not_the_newest():
@@ -55,7 +56,9 @@ def test_a_stream_that_stopped_is_waited_for_only_once():
             matcher.match(header(1), (1, 1, 3), max_wait)
 
 
-def test_the_node_measures_range_with_depth_and_goes_on_without(start, diagnosis, expect, image, info, rgb, camera):
+def test_the_node_measures_range_with_depth_and_goes_on_without(
+    start, diagnosis, change, expect, image, info, rgb, camera
+):
     _, client = start("-p", "depth_topic:=aligned")
     depths = client.node.create_publisher(Image, "aligned", 1)
     nearest = expect(rgb, camera)[0]
@@ -76,3 +79,15 @@ def test_the_node_measures_range_with_depth_and_goes_on_without(start, diagnosis
     client.wait_for(agrees, send)
     assert client.ask(image, info, ["fruit_poses"], time_at(2))[0].poses
     assert diagnosis(client, "the nearest stamp is -1.000 s")[0] == DiagnosticStatus.WARN
+    assert change(client, "max_wait", 10).successful
+
+    x0, y0, x1, y1 = nearest.box
+    holed = wall.astype(np.float32) / 1e3
+    row, column = round((y0 + y1) / 2), round((x0 + x1) / 2)
+    holed[row - 1 : row + 2, column - 1 : column + 2] = 0, np.nan, np.inf
+    alone = [fruit.position[2] for fruit in expect(rgb, camera)]
+    for seconds, metres, ranges in [(3, holed, measured), (4, np.full_like(holed, np.nan), alone)]:
+        assert client.call(Trigger, "reset").success  # or the sizes that depth gave would be remembered
+        depths.publish(depth_message(header(seconds), metres, "32FC1", "<f4"))
+        (answer,) = client.ask(image, info, ["fruit_poses"], time_at(seconds))
+        assert [pose.position.z for pose in answer.poses] == pytest.approx(ranges, rel=1e-3)

@@ -6,7 +6,7 @@ import pytest
 from sensor_msgs.msg import CompressedImage, Image
 
 from transpose_ros.perception.errors import InputError
-from transpose_ros.ros.image import decode, decode_compressed, decode_depth
+from transpose_ros.ros.image import decode, decode_compressed, decode_depth, image_doubts
 
 R, G, B = COLOUR = (200, 90, 30)
 YUV = (116, 85, 181)  # the same colour in BT.601, video range
@@ -43,7 +43,8 @@ def test_every_colour_layout_gives_the_same_rgb(layout, dtype, padding):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "value", "dtype"), [("mono8", 0x80, "u1"), ("mono16", 0x8000, "<u2"), ("mono16", 0x8000, ">u2")]
+    ("encoding", "value", "dtype"),
+    [("mono8", 0x80, "u1"), ("8UC1", 0x80, "u1"), ("mono16", 0x8000, "<u2"), ("mono16", 0x8000, ">u2")],
 )
 def test_mono_gives_grey(encoding, value, dtype):
     rgb = decode(message(encoding, [[value] * 2] * 2, dtype=dtype))
@@ -56,6 +57,40 @@ def test_mono_gives_grey(encoding, value, dtype):
 def test_yuv_gives_the_colour(encoding, order):
     pair = [YUV["YUV".index(letter)] for letter in order]
     np.testing.assert_allclose(decode(message(encoding, [pair] * 2, padding=4)), np.full((4, 6, 3), COLOUR), atol=2)
+
+
+@pytest.mark.parametrize("padding", [0, 2])
+@pytest.mark.parametrize("whole_step", [False, True])
+@pytest.mark.parametrize(("encoding", "pair", "every"), [("nv12", "UV", 2), ("nv21", "VU", 2), ("nv24", "UV", 1)])
+def test_planar_yuv_puts_each_colour_in_its_place(encoding, pair, every, whole_step, padding):
+    yuv, rgb = np.full((4, 6, 3), (235, 128, 128), np.uint8), np.full((4, 6, 3), 255)
+    yuv[2:, :2], rgb[2:, :2] = YUV, COLOUR
+    chroma = yuv[::every, ::every, ["YUV".index(letter) for letter in pair]].reshape(4 // every, -1)
+    planes = [(yuv[..., 0], padding), (chroma, 2 * padding // every)]
+    data = array.array("B", b"".join(np.pad(plane, ((0, 0), (0, more))).tobytes() for plane, more in planes))
+    step = len(data) // 4 if whole_step else 6 + padding
+    np.testing.assert_allclose(decode(Image(height=4, width=6, encoding=encoding, step=step, data=data)), rgb, atol=2)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "layout", "dtype", "guessed"),
+    [
+        ("8UC3", "bgr", "u1", True),
+        ("8UC4", "bgra", "u1", True),
+        ("16UC3", "bgr", ">u2", True),
+        ("RGB8", "rgb", "u1", False),
+    ],
+)
+def test_opencvs_types_are_taken_in_its_order_with_a_warning(encoding, layout, dtype, guessed):
+    image = message(encoding, np.array(TILES[layout]) << (0 if dtype == "u1" else 8), dtype=dtype)
+    np.testing.assert_array_equal(decode(image), np.full((4, 6, 3), COLOUR))
+    assert ["which channel is red" in doubt for doubt in image_doubts(image, decode(image))] == [True] * guessed
+
+
+def test_twelve_bits_at_the_bottom_of_sixteen_are_doubted():
+    image = message("mono16", [[4095] * 2] * 2, dtype="<u2")
+    (doubt,) = image_doubts(image, decode(image))
+    assert "all 16 bits" in doubt
 
 
 def test_packed_rgb_keeps_its_pixels_in_place_and_is_not_copied():
@@ -98,9 +133,27 @@ def test_a_compressed_image_is_read_by_its_content(extension):
     np.testing.assert_allclose(decode_compressed(compressed(extension)), np.full((32, 48, 3), COLOUR), atol=2)
 
 
+@pytest.mark.parametrize(
+    ("kind", "tile", "colour"),
+    [
+        ("rgb8; png compressed bgr8", [[(B, G, R)] * 2] * 2, COLOUR),
+        ("bgr8; png compressed rgb8", [[COLOUR] * 2] * 2, COLOUR),
+        ("bgra8; png compressed bgr8", [[(B, G, R, 9)] * 2] * 2, COLOUR),
+        ("bayer_grbg8; png compressed ", TILES["bayer_grbg"], COLOUR),
+        ("bayer_rggb16; png compressed", TILES["bayer_rggb"], COLOUR),
+        ("bayer_rggb8; png compressed mono8", [[G, G], [G, G]], (G, G, G)),
+    ],
+)
+def test_the_format_gives_the_stored_order(kind, tile, colour):
+    pixels = np.tile(np.atleast_3d(tile), (3, 3, 1))
+    pixels = (pixels * 257).astype(np.uint16) if "16" in kind else pixels.astype(np.uint8)
+    image = CompressedImage(format=kind, data=array.array("B", cv2.imencode(".png", pixels)[1].tobytes()))
+    np.testing.assert_array_equal(decode_compressed(image), np.full((6, 6, 3), colour))
+
+
 @pytest.mark.parametrize(("extension", "keep"), [(".jpg", 0), (".jpg", 20), (".jpg", -10), (".png", 40)])
 def test_a_cut_off_compressed_image_is_refused(extension, keep):
-    with pytest.raises(InputError, match="cut.off"):
+    with pytest.raises(InputError, match=r"cut[ -]off"):
         decode_compressed(compressed(extension, keep))
 
 

@@ -4,24 +4,19 @@ import array
 import copy
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
-from sensor_msgs.msg import CameraInfo, CompressedImage
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from transpose_ros.ros import clip, messages
+from transpose_ros.ros.client import Client
 
 
-def assert_poses(client, image, info, fruits):
-    (answer,) = client.ask(image, info, ["fruit_poses"])
-    positions = [(pose.position.x, pose.position.y, pose.position.z) for pose in answer.poses]
-    assert fruits
-    np.testing.assert_allclose(positions, [fruit.position for fruit in fruits], rtol=1e-6)
-
-
-def test_a_best_effort_camera_is_heard_and_a_reliable_one_after_it(start, diagnosis, expect, info, rgb, camera):
+def test_a_best_effort_camera_is_heard_and_a_reliable_one_after_it(
+    start, diagnosis, assert_poses, expect, info, rgb, camera
+):
     # A JPEG, because a busy machine loses most raw frames on a best-effort link.
     topic, qos = "image/compressed", qos_profile_sensor_data
     image = CompressedImage(format="jpeg", data=array.array("B", clip.IMAGES[0].read_bytes()))
@@ -36,9 +31,10 @@ def test_a_best_effort_camera_is_heard_and_a_reliable_one_after_it(start, diagno
     assert_poses(client, image, info, fruits)
 
 
-def test_a_calibration_latched_before_the_node_started_is_used(start, expect, image, info, rgb, camera):
+def test_a_calibration_latched_before_the_node_started_is_used(start, assert_poses, expect, image, info, rgb, camera):
     _, client = start(info_qos=QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL))
     client.infos.publish(info)
+    client.node.create_publisher(CameraInfo, "camera_info", qos_profile_sensor_data)  # a silent one must not hide it
     assert_poses(client, image, None, expect(rgb, camera))
 
 
@@ -50,7 +46,9 @@ def test_a_calibration_latched_before_the_node_started_is_used(start, expect, im
         ("camera/image_rect_color", ["-p", "rectified:=false"], False),
     ],
 )
-def test_the_topics_name_chooses_between_k_and_p(start, expect, image, info, rgb, camera, topic, arguments, rectified):
+def test_the_topics_name_chooses_between_k_and_p(
+    start, assert_poses, expect, image, info, rgb, camera, topic, arguments, rectified
+):
     raw = replace(camera, distortion=(-0.2, 0.05, 0.0, 0.0, 0.0))
     flat = replace(camera, fx=0.9 * camera.fx, fy=0.9 * camera.fy, distortion=())
     info.d, info.p = raw.distortion, np.pad(flat.matrix, ((0, 0), (0, 1))).ravel()
@@ -58,24 +56,35 @@ def test_the_topics_name_chooses_between_k_and_p(start, expect, image, info, rgb
     assert_poses(client, image, info, expect(rgb, flat if rectified else raw))
 
 
-def test_a_compressed_image_with_a_remapped_calibration(start, expect, info, rgb, camera):
-    topic = "camera/image_raw/compressed"
-    _, client = start("-r", f"image:={topic}", "-r", "camera_info:=lens", image_topic=topic, info_topic="lens")
-    image = CompressedImage(format="png", data=array.array("B", cv2.imencode(".png", rgb[..., ::-1])[1].tobytes()))
-    assert_poses(client, image, info, expect(rgb, camera))
-
-
 def test_silent_inputs_are_named(start, diagnosis, image):
     node, client = start("-r", "image:=camera/image_raw", image_topic="camera/image_raw")
-    assert diagnosis(client, f"no images on {node.namespace}/camera/image_raw")[0] == DiagnosticStatus.WARN
+    words = f"no images on {node.namespace}/camera/image_raw: it has a publisher, so check the camera's driver"
+    assert diagnosis(client, words)[0] == DiagnosticStatus.WARN
     words = f"no camera_info on {node.namespace}/camera/camera_info: poses need"
     assert diagnosis(client, words, lambda: client.send(image, None))[0] == DiagnosticStatus.ERROR
     assert words in node.log
     assert not client.received["fruit_poses"]
+    client.send(image, None)
+    client.wait_for(lambda: int(diagnosis(client, words)[1]["dropped for want of camera_info"]))
+
+
+def test_a_wrong_topic_type_or_reliability_is_named_with_its_cure(start, diagnosis):
+    node, client = start("-p", "reliability:=reliable", image_topic="front/image_raw")
+    assert diagnosis(client, "nothing publishes it, so remap it to one of")[0] == DiagnosticStatus.WARN
+    assert f"{node.namespace}/front/image_raw" in node.log
+    for kind, qos, words in [
+        (CompressedImage, 1, "CompressedImage, not sensor_msgs/msg/Image: take another topic, or set compressed to"),
+        (Image, qos_profile_sensor_data, "published best-effort, so set reliability to auto or best_effort"),
+    ]:
+        with Client(node, ()) as camera_driver:  # DDS gives one participant one type for each topic
+            camera_driver.node.destroy_publisher(camera_driver.images)
+            camera_driver.node.create_publisher(kind, "image", qos)
+            assert diagnosis(client, words)[0] == DiagnosticStatus.ERROR
+    assert node.running
 
 
 def test_bad_input_gives_a_message_and_no_pose_and_the_node_lives_on(
-    start, diagnosis, expect, image, info, rgb, camera
+    start, diagnosis, assert_poses, expect, image, info, rgb, camera
 ):
     node, client = start()
     short, depth = copy.deepcopy(image), copy.deepcopy(image)
@@ -90,7 +99,9 @@ def test_bad_input_gives_a_message_and_no_pose_and_the_node_lives_on(
         level, values = diagnosis(client, words, lambda i=bad_image, c=bad_info: client.send(i, c))
         assert level == DiagnosticStatus.ERROR
         assert words in node.log
-    assert int(values["images refused"]) >= len(cases)
+    assert int(values["refused for image"]) >= 2 <= int(values["refused for calibration"])
+    assert int(values["images refused"]) == int(values["refused for image"]) + int(values["refused for calibration"])
+    assert "640x360" in values["last refusal"] and "640x480" in values["last refusal"]
     assert values["images processed"] == "0"
     assert not client.received["fruit_poses"]
 

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from diagnostic_msgs.srv import AddDiagnostics
-from rcl_interfaces.srv import SetParameters
-from rclpy.parameter import Parameter
+from sensor_msgs.msg import CameraInfo, Image
 from std_srvs.srv import SetBool, Trigger
 
 from transpose_ros.perception.images import write_rgb
-from transpose_ros.ros.client import IN_LOCKSTEP, image_message, time_at
+from transpose_ros.ros import messages
+from transpose_ros.ros.client import IN_LOCKSTEP, image_message, info_message, time_at
 
 RESULTS = ("fruit_detections", "fruit_detections_ready", "fruit_poses_ready", "fruit_status", "fruit_markers")
 LENIENT = ("-p", "tolerance:=1", "-p", "min_visible:=0")
@@ -25,18 +25,20 @@ def ids(array):
 class Rig:
     """A still camera, played until a fruit is ready."""
 
-    def __init__(self, node, client, image, info):
-        self.node, self.client, self.image, self.info = node, client, image, info
+    def __init__(self, node, client, image, info, change):
+        self.node, self.client, self.image, self.info, self.change = node, client, image, info, change
         self.stamps = (time_at(step / 10) for step in itertools.count(1))
-        self.ready = next(filter(None, (ids(self.step()[1]) for _ in range(20))))
+        self.ready = self.play_until_ready()
+
+    def play_until_ready(self):
+        return next(filter(None, (ids(self.step()[1]) for _ in range(20))))
 
     def step(self):
         self.stamp = next(self.stamps)
         return self.client.ask(self.image, self.info, RESULTS, self.stamp, np.eye(4))
 
     def set(self, name, value):
-        parameters = [Parameter(name, value=value).to_parameter_msg()]
-        assert self.client.call(SetParameters, "set_parameters", parameters=parameters).results[0].successful
+        assert self.change(self.client, name, value).successful
 
     def wait_for_withdrawal(self, holdup, repeat=lambda: None):
         def withdrawn():
@@ -49,8 +51,8 @@ class Rig:
 
 
 @pytest.fixture
-def rig(start, image, info):
-    return Rig(*start(*IN_LOCKSTEP, *LENIENT, outputs=(*RESULTS, "/diagnostics")), image, info)
+def rig(start, image, info, change):
+    return Rig(*start(*IN_LOCKSTEP, *LENIENT, outputs=(*RESULTS, "/diagnostics")), image, info, change)
 
 
 def test_all_outputs_agree_on_what_is_ready_and_settings_are_live(rig, diagnosis):
@@ -106,6 +108,47 @@ def test_nothing_stays_ready_when_images_stop_or_freeze(rig):
         assert not ids(rig.client.ask(rig.image, rig.info, RESULTS, rig.stamp, np.eye(4))[1])
 
 
+def test_a_camera_may_stop_restart_and_change_its_resolution(rig, rgb, camera):
+    def places():
+        points = [each.bbox.center.position for each in rig.step()[0].detections]
+        return np.array([(point.x / point.z, point.y / point.z) for point in points])
+
+    client, before = rig.client, places()
+    rig.set("ready_timeout", 0.001)
+    rig.step()
+    client.node.destroy_publisher(client.images)
+    client.node.destroy_publisher(client.infos)
+    rig.wait_for_withdrawal("no image")
+    assert client.received["fruit_detections"][-1].header.stamp == rig.stamp
+
+    rig.set("ready_timeout", 3600)
+    client.images = client.node.create_publisher(Image, "image", 1)
+    client.infos = client.node.create_publisher(CameraInfo, "camera_info", 1)
+    rig.stamps = (time_at(10 + step / 10) for step in itertools.count())
+    whole, rig.image = rig.image, messages.image(rig.image.header, np.full_like(rgb, 120))
+    assert not ids(rig.step()[1])  # the fruit were taken meanwhile
+    rig.image = whole
+    old_ids = rig.play_until_ready()
+
+    larger = camera.resized(800, 600)
+    rig.image, rig.info = messages.image(whole.header, cv2.resize(rgb, (800, 600))), info_message(larger)
+    found, ready, *_ = rig.step()
+    assert not ids(ready) and set(old_ids).isdisjoint(ids(found))
+    assert rig.play_until_ready()
+    assert np.linalg.norm(places() - before[0], axis=1).min() < 0.005
+
+
+def test_a_new_calibration_ends_ready_but_autofocus_and_a_stray_stamp_do_not(rig):
+    rig.info.k[[0, 4]] *= 1.002
+    rig.wait_for_withdrawal("refused", lambda: rig.client.send(rig.image, rig.info, time_at(1e9)))
+    assert set(rig.ready) <= set(ids(rig.step()[1]))
+    rig.info.k[[0, 4]] *= 1.1
+    rig.client.infos.publish(rig.info)
+    rig.set("sway", 0.005)  # answered after the calibration has come
+    found, ready, *_ = rig.step()
+    assert ids(found) and not ids(ready)
+
+
 def test_nothing_stays_ready_when_tf_stops(rig):
     rig.wait_for_withdrawal("refused", lambda: rig.client.send(rig.image, rig.info, next(rig.stamps)))
 
@@ -132,8 +175,7 @@ def test_what_is_seen_on_the_gripper_is_no_fruit(start, expect, image, info, rgb
 
 def test_filters_are_live_and_keep_the_ids(rig):
     def refusal(name, value):
-        parameters = [Parameter(name, value=value).to_parameter_msg()]
-        return rig.client.call(SetParameters, "set_parameters", parameters=parameters).results[0].reason
+        return rig.change(rig.client, name, value).reason
 
     everything = set(ids(rig.step()[0]))
     for name, value in (("classes", ["lemon", "orange"]), ("colours", "purple"), ("max_diameter", 0.02)):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
+from rosgraph_msgs.msg import Clock
 from scipy.spatial.transform import Rotation
 from tf2_msgs.msg import TFMessage
 
@@ -64,18 +65,26 @@ def test_a_failed_look_up_skips_the_frame_and_says_why(start, diagnosis, image, 
         level, values = diagnosis(client, words, send)
         assert (level, values["images processed"]) == (DiagnosticStatus.ERROR, "0")
         assert words in node.log
-    assert "holds NaN" in node.log
+    assert "holds NaN" in node.log and "max_wait covers a lag" in node.log
+    client.node.create_publisher(TFMessage, "/tf_static", 1)
+    _, values = diagnosis(client, "/tf_static is volatile", lambda: client.send(image, info, time_at(30)))
+    assert values["refused for TF"] == values["images refused"]
     assert not client.received["fruit_detections"]
     assert client.ask(image, info, ["fruit_detections"], time_at(30), pose())[0].detections
 
 
 @pytest.mark.parametrize("end", [103, 130])
-def test_a_looping_bag_clears_the_tracks_and_the_buffer(start, expect, image, info, rgb, camera, end):
-    _, client = start(*IN_LOCKSTEP, outputs=OUTPUTS)
+def test_a_looping_bag_clears_the_tracks_and_the_buffer(start, diagnosis, expect, image, info, rgb, camera, end):
+    _, client = start(*IN_LOCKSTEP, "-p", "use_sim_time:=true", "-r", "/clock:=clock", outputs=OUTPUTS)
+    clock = client.node.create_publisher(Clock, "clock", 1)
     for seconds in (100, end):
         (before,) = client.ask(image, info, ["fruit_detections"], time_at(seconds), pose(5))
+    assert diagnosis(client, "nothing has come on /clock", part="setup")[0] == DiagnosticStatus.WARN
+    clock.publish(Clock(clock=time_at(end)))
+    assert client.ask(image, info, ["fruit_detections"], time_at(end), pose(5))[0].detections
 
     def send():  # in a buffer that was not cleared, the old pose at 100 s would answer
+        clock.publish(Clock(clock=time_at(100)))
         client.send(image, info, time_at(100))
         for seconds in (99.9, 100.1):
             client.tf.publish(tf_message(time_at(seconds), pose(1)))
@@ -84,6 +93,24 @@ def test_a_looping_bag_clears_the_tracks_and_the_buffer(start, expect, image, in
     (after,) = client.wait_for(lambda: client.answers(time_at(100), ["fruit_detections"]), send)
     assert_seen_from(pose(1), after, expect(rgb, camera))
     assert {each.id for each in before.detections}.isdisjoint(each.id for each in after.detections)
+
+
+def test_a_rectified_image_is_turned_into_its_frame_which_may_have_a_slash(start, expect, image, info, rgb, camera):
+    _, client = start(*IN_LOCKSTEP, "-p", "rectified:=true", outputs=OUTPUTS)
+    image.header.frame_id = f"/{FRAME}"
+    info.p, info.r = np.pad(camera.matrix, ((0, 0), (0, 1))).ravel(), pose(yaw=10)[:3, :3].ravel()
+    client.infos.publish(info)
+    (found,) = client.ask(image, info, ["fruit_detections"], time_at(1), pose(2, 30))
+    assert_seen_from(pose(2, 20), found, expect(rgb, camera))
+
+
+def test_a_jump_of_the_fixed_frame_or_a_stray_transform_misplaces_no_fruit(start, expect, image, info, rgb, camera):
+    node, client = start(*IN_LOCKSTEP, outputs=OUTPUTS)
+    steps = [(1, pose()), (1.1, pose()), (1.2, pose(1)), (1.9, pose()), (2, pose(yaw=120)), (2.1, pose(1e5, 120))]
+    for seconds, camera_pose in steps:
+        (found,) = client.ask(image, info, ["fruit_detections"], time_at(seconds), camera_pose)
+        assert_seen_from(camera_pose, found, expect(rgb, camera))
+    assert "the camera's pose jumped" in node.log
 
 
 def test_fruit_frames_do_not_push_the_camera_out_of_the_buffer(start, image, info):

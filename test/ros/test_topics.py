@@ -11,6 +11,7 @@ from transpose_ros.ros import topics
         ("/camera/image_rect_color", "/camera/camera_info", True, False),
         ("/zed/rgb/rect/image", "/zed/rgb/rect/camera_info", True, False),
         ("/direct/image_corrected", "/direct/camera_info", False, False),
+        ("/depth/image/compressedDepth", "/depth/camera_info", False, True),
         ("/camera/image_rect/compressed", "/camera/camera_info", True, True),
     ],
 )

@@ -65,7 +65,7 @@ def test_a_failed_look_up_names_its_cause(arm, target, seconds, error, words):
 
 @pytest.mark.parametrize(
     ("links", "words"),
-    [([], "nothing has come"), (["xa", "yb"], "does not join 'b'"), (["ab", "ba"], "loop")],
+    [([], "nothing has come"), (["xa", "yb"], "does not join 'b'"), (["xa", "cb", "bc"], "loop")],
 )
 def test_a_broken_tree_is_described(links, words):
     with pytest.raises(TransformError, match=words):
@@ -73,11 +73,16 @@ def test_a_broken_tree_is_described(links, words):
 
 
 @pytest.mark.parametrize(
-    "transform", [link("", "b"), link("a", "/a"), link("a", "b", x=np.nan), link("a", "b", length=1.01)]
+    "transform",
+    [link("", "b"), link("a", "/a"), link("a", "b", x=np.nan), link("a", "b", x=1e200), link("a", "b", length=1.01)],
 )
 def test_what_tf2_refuses_is_refused(transform):
     with pytest.raises(TransformError):
         filled(transform)
+
+
+def test_a_loop_above_the_target_does_no_harm():
+    assert filled(link("a", "b", x=2), link("a", "c"), link("c", "a")).lookup("a", "b", 0)[0, 3] == 2
 
 
 def test_a_frame_may_change_its_parent_and_a_repeated_stamp_its_value():
@@ -91,6 +96,29 @@ def test_clearing_keeps_only_static_frames(arm):
     assert arm.lookup("wrist", "camera", 0)[0, 3] == 0.1
     with pytest.raises(NotYetError):
         arm.lookup("base", "camera", 101 * SECOND)
+
+
+def test_a_rewind_keeps_only_what_came_after_it():
+    before = [link("a", child, seconds, x=9) for seconds in (100, 101, 103) for child in "bc"]
+    buffer = filled(*before, link("a", "b", 99, x=1), link("a", "b", 101, x=3))
+    buffer.rewind(103 * SECOND, 100 * SECOND)
+    assert buffer.lookup("a", "b", 100 * SECOND)[0, 3] == 2
+    with pytest.raises(NotYetError):
+        buffer.lookup("a", "c", 100 * SECOND)
+
+
+def test_the_limits_on_frames_are_named():
+    buffer = TransformBuffer()
+    for number in range(MAX_FRAMES):
+        buffer.add(link("a", f"mount_{number}", x=1), static=True)
+        buffer.add(link("a", f"tag_{number}"), static=False)
+    with pytest.raises(TransformError, match=f"past the limit of {MAX_FRAMES}"):
+        buffer.add(link("a", "late"), static=True)
+    buffer.add(link("a", "mount_0", x=2), static=True)
+    assert buffer.lookup("a", "mount_0", 0)[0, 3] == 2
+    buffer.add(link("a", "late"), static=False)
+    with pytest.raises(TransformError, match=f"over {MAX_FRAMES} moving frames"):
+        buffer.lookup("a", "tag_0", 0)
 
 
 def test_a_long_jump_back_starts_a_history_anew():

@@ -28,11 +28,11 @@ def on_stamp_offset(offset: float, spread: float) -> str | None:
     )
 
 
-def on_clock(now: float, age: float | None, sim_time: bool) -> str | None:
+def on_clock(now: float, age: float, sim_time: bool) -> str | None:
     """From the node's time, and the seconds by which that was past the last image's stamp."""
     if sim_time and not now:
         return "use_sim_time is set but nothing has come on /clock: play the bag with --clock, or unset it"
-    if age is None or abs(age) < _OTHER_CLOCK:
+    if abs(age) < _OTHER_CLOCK:
         return None
     cure = "set use_sim_time on the camera too" if sim_time else "set use_sim_time for a bag or a simulation"
     return (

@@ -103,6 +103,8 @@ class _Trial:
                 len(found) == len(truth) > 0 and np.linalg.norm(found[:, None] - truth, axis=2).min(0).max() < _RIGHT
             )
             self._tally["good frames right" if right else "good frames wrong"] += 1
+            if not right:
+                print(f"after message {self._tally['malformed messages']}, {found.round(3).tolist()} is wrong")
         reports = self._client.received["/diagnostics"]
         reports.clear()
         counts = status_values(self._client.wait_for(lambda: reports)[-1])

@@ -42,6 +42,13 @@ class Health:
         self._offset = 0.0, 0.0
         self._diameters: dict[str, float] = {}
         self._unsound, self._unsound_at = 0, -float("inf")
+        self._fallback: list[Problem] = []
+        if estimator.device == "cpu" and settings.get("device") is None:
+            cure = "Run `transpose doctor` to get a GPU going, or set device to cpu"
+            self._fallback.append(Problem(WARN, f"{estimator.device_note}. {cure}"))
+            log.write("advice", *self._fallback)
+        else:
+            node.get_logger().info(estimator.device_note)
 
     @contextmanager
     def refusing(self, cause: str) -> Iterator[None]:
@@ -114,8 +121,6 @@ class Health:
         device, note = self._estimator.device, self._estimator.device_note
         values: dict[str, object] = {"device": device, "unsound outputs dropped": self._unsound}
         warnings: list[str | None] = []
-        if device == "cpu" and self._settings.get("device") is None:
-            warnings.append(f"{note}. Run `transpose doctor` to get a GPU going, or set device to cpu")
         if self._seconds:
             totals = [sum(each) for each in self._seconds]
             values["median time (ms)"] = f"{1e3 * statistics.median(totals):.1f}"
@@ -125,7 +130,7 @@ class Health:
             warnings.append(advice.on_time(working, waiting, device))
         if self._counts["processed"] - self._unsound_at <= len(self._seconds):
             warnings.append("a network gave NaN or a zero rotation, so fruit were dropped: run `transpose doctor`")
-        return self._status("model", self._warned(warnings), note, values, device)
+        return self._status("model", self._fallback + self._warned(warnings), note, values, device)
 
     def _tracker_status(self, fruits: Sequence[Fruit]) -> DiagnosticStatus:
         ready, (offset, spread) = sum(fruit.ready for fruit in fruits), self._offset

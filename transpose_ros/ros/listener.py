@@ -33,8 +33,8 @@ class TransformListener:
             while True:
                 try:
                     return self._buffer.lookup(self.fixed_frame, frame, stamp_ns)
-                except NotYetError as error:
-                    if (left := deadline - time.monotonic()) <= 0:
+                except TransformError as error:
+                    if (left := deadline - time.monotonic()) <= 0 or not isinstance(error, NotYetError):
                         raise TransformError(f"{error}. {self._cure()}") from error
                 self._changed.wait(left)
 

@@ -79,7 +79,6 @@ class PoseNode(Node):
         offer_services(self, self.reset, self.pause, self.skip)
         # A steady clock, so that a paused simulation still gets its diagnostics.
         self.create_timer(1.0, self._look_around, clock=Clock(clock_type=ClockType.STEADY_TIME))
-        self.get_logger().info(estimator.device_note)
         self.get_logger().info(f"ready for {', '.join(each.topic for each in self._inputs.subscriptions)}")
 
     def step(self, timeout: float) -> None:
@@ -120,7 +119,7 @@ class PoseNode(Node):
     def _process(self, image: Image | CompressedImage) -> None:
         start, settings, doubts = time.perf_counter(), self._settings, list[str]()
         shot = self._read(image, doubts)
-        if change := self._stream.follow(shot.camera, shot.header.frame_id, shot.stamp_ns):
+        if change := self._stream.follow(shot.camera, shot.header.frame_id, shot.camera_pose, shot.stamp_ns):
             self._start_afresh(change)
         header = Header(stamp=shot.header.stamp, frame_id=settings.get("fixed_frame", shot.header.frame_id))
         with self._lock:

@@ -204,7 +204,9 @@ class Parameters:
         ours, chosen = [each for each in changes if each.name in self._definitions], dict(self._chosen)
         for each in ours:
             definition = self._definitions[each.name]
-            if each.value == definition.default:
+            # A file's [] arrives as None. Later on, None would delete the parameter.
+            empty_list = each.value is None and definition.rule in (_NAMES, _BOX) and self._classes is None
+            if each.value == definition.default or empty_list:
                 chosen.pop(each.name, None)
             elif definition.rule.allows(each.value):
                 chosen[each.name] = each.value

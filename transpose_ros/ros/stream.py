@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from std_msgs.msg import Header
 
 _SAME_LENS = 0.005  # radians; autofocus moves the rays by less, and the tracker allows for as much
+_MOST_SPEED, _MOST_TURNING = 3.0, 2 * math.pi  # metres and radians a second
+_JITTER = 0.02  # seconds
 _PROBES = np.array([(0.2, 0.2), (0.8, 0.2), (0.5, 0.5), (0.2, 0.8), (0.8, 0.8)])  # as shares of the image
 
 
@@ -54,13 +57,34 @@ class Stream:
         self.newest_ns = 0
         self._camera: Camera | None = None  # as it was when it last changed, so that a slow zoom adds up
         self._frame = ""
+        self._pose: np.ndarray | None = None
+        self._jumped_from: np.ndarray | None = None  # if the last image's pose was a jump
 
     def has_rewound(self, stamp_ns: int) -> bool:
         return self.newest_ns - stamp_ns >= REWOUND * 1e9
 
-    def follow(self, camera: Camera, frame: str, stamp_ns: int) -> str | None:
-        """Take note of an image. Returns how its camera differs from the last one, if it does."""
-        old, change, self.newest_ns = self._camera, None, stamp_ns
+    def follow(self, camera: Camera, frame: str, pose: np.ndarray | None, stamp_ns: int) -> str | None:
+        """Take note of an image and its camera's pose. Returns why it does not carry on from the last, if so."""
+        seconds, self.newest_ns = abs(stamp_ns - self.newest_ns) / 1e9, stamp_ns
+        jump = None if pose is None else self._follow_pose(pose, seconds)
+        return self._follow_camera(camera, frame) or jump
+
+    def _follow_pose(self, pose: np.ndarray, seconds: float) -> str | None:
+        """The tracker interpolates between poses, which across a jump would put the camera where it never was."""
+        last, before, self._pose = self._pose, self._jumped_from, pose
+        self._jumped_from = None
+        if last is None:
+            return None
+        needed = _seconds_between(last, pose)
+        if needed > seconds + _JITTER:
+            self._jumped_from = last
+        # The way back from a stray transform is a jump too, however long the next image took.
+        elif before is None or _seconds_between(before, pose) >= needed:
+            return None
+        return "the camera's pose jumped (fixed_frame must be smooth, as odom is and map is not)"
+
+    def _follow_camera(self, camera: Camera, frame: str) -> str | None:
+        old, change = self._camera, None
         if old is not None:
             if frame != self._frame:
                 change = f"the camera's frame changed from '{self._frame}' to '{frame}'"
@@ -71,6 +95,12 @@ class Stream:
         if old is None or change:
             self._camera, self._frame = camera, frame
         return change
+
+
+def _seconds_between(start: np.ndarray, end: np.ndarray) -> float:
+    """For the fastest camera."""
+    cosine = (np.sum(start[:3, :3] * end[:3, :3]) - 1) / 2
+    return max(math.dist(start[:3, 3], end[:3, 3]) / _MOST_SPEED, math.acos(min(max(cosine, -1), 1)) / _MOST_TURNING)
 
 
 def _is_same_lens(old: Camera, new: Camera) -> bool:

@@ -108,9 +108,9 @@ class TransformBuffer:
         for frame in (target, source):
             if not frame or frame.startswith("/"):
                 raise TransformError(f"'{frame}' is no TF frame: a name is not empty, and has no leading slash")
-        above_source, above_target = self._lineage(source, stamp_ns), self._lineage(target, stamp_ns)
-        shared = next((frame for frame in above_source if frame in above_target), None)
-        if shared is None:
+        above_source = self._lineage(source, stamp_ns, {target})
+        above_target = self._lineage(target, stamp_ns, set(above_source))
+        if (shared := above_target[-1]) not in above_source:
             forgotten = f" (TF has had over {MAX_FRAMES} moving frames, so some were forgotten)" * self._overflowed
             raise NotYetError(self._why_apart(above_target, above_source) + forgotten)
         # Links above the shared frame may be stale without harm, as map -> odom often is.
@@ -119,10 +119,10 @@ class TransformBuffer:
         )
         return np.linalg.solve(target_pose, source_pose)
 
-    def _lineage(self, frame: str, stamp_ns: int) -> list[str]:
-        """The frame, its parent at that time, and so on to the root."""
+    def _lineage(self, frame: str, stamp_ns: int, goals: set[str]) -> list[str]:
+        """The frame, its parent at that time, and so on to the root or a goal. A loop above that does no harm."""
         lineage = [frame]
-        while history := self._static.get(frame) or self._moving.get(frame):
+        while frame not in goals and (history := self._static.get(frame) or self._moving.get(frame)):
             frame = history[max(bisect_right(history, stamp_ns, key=_STAMP) - 1, 0)].parent
             if frame in lineage:
                 raise TransformError(f"TF has a loop: {' <- '.join([*lineage, frame])}")
