@@ -1,10 +1,13 @@
 import os
+from pathlib import Path
 
 # Message classes read the first of these on import, so they are set before any test module loads.
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 # /tf and /diagnostics have no namespace: keep clear of the default domain, and of other test runs.
 os.environ["ROS_DOMAIN_ID"] = str(1 + os.getpid() % 100)
+# With Fast DDS's default room, a busy machine loses parts of raw images and takes seconds to send them again.
+os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(Path(__file__).parents[2] / "config/large_images.xml")
 
 import array
 import itertools

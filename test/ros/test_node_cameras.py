@@ -1,7 +1,11 @@
 """One real node, and one camera after another: encodings, calibrations, frame names and stamps."""
 
 import array
+import itertools
+import os
+import time
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,10 +14,12 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import Image, RegionOfInterest
 from std_msgs.msg import Header
-from std_srvs.srv import SetBool
+from std_srvs.srv import SetBool, Trigger
 
 from transpose_ros.perception.camera import Camera
+from transpose_ros.ros import messages
 from transpose_ros.ros.client import FRAME, header_of, info_message, time_at
+from transpose_ros.ros.frame_names import POOL
 
 RED, RED_YUV = (200, 30, 20), {"Y": 85, "U": 98, "V": 203}
 WIDTH, HEIGHT = 16, 12
@@ -22,7 +28,7 @@ WIDTH, HEIGHT = 16, 12
 @pytest.fixture(scope="module")
 def pair(running):
     outputs = ("fruit_poses", "fruit_detections", "fruit_image", "/tf", "/diagnostics")
-    with running(outputs=outputs) as (node, client):
+    with running("-p", "threads:=2", outputs=outputs) as (node, client):
         yield node, client
         assert "Traceback" not in node.log
 
@@ -197,3 +203,34 @@ def test_stamps_out_of_order_give_no_frame_two_transforms(client, calibrate, ima
     client.wait_for(lambda: client.answers(time_at(50.2), ["/tf"]))
     stamps = [header_of(each).stamp for each in client.received["/tf"]]
     assert stamps.count(time_at(50.0)) == stamps.count(time_at(50.1)) == 1
+
+
+def test_fruit_come_and_go_in_any_number_within_the_pool(client, calibrate, expect, info, rgb, camera):
+    views = [np.where(np.arange(640)[:, None] < edge, rgb, np.uint8(120)) for edge in (320, 640, 400)]
+    cases = [(messages.image(Header(frame_id=FRAME), view), expect(view, camera)) for view in views]
+    assert len({len(fruits) for _, fruits in cases}) > 1
+    calibrate(info)
+    ids, frames = set(), set()
+    for image, fruits in itertools.cycle(cases):
+        assert client.call(Trigger, "reset").success
+        found, tf = client.ask(image, info, ["fruit_detections", "/tf"])
+        ranges = [each.transform.translation.z for each in tf.transforms]
+        assert ranges == pytest.approx([fruit.position[2] for fruit in fruits])
+        ids |= {each.id for each in found.detections}
+        frames |= {each.child_frame_id for each in tf.transforms}
+        if len(ids) > POOL + 5:
+            break
+    assert len(frames) == POOL
+
+
+def test_the_node_rests_between_frames(pair, image, info):
+    node, client = pair
+
+    def cpu_seconds():
+        user, system = Path(f"/proc/{node.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+    client.ask(image, info, ["fruit_poses", "fruit_image"])
+    before = cpu_seconds()
+    client.spin_until(time.monotonic() + 1)
+    assert cpu_seconds() - before < 0.2  # a thread that spins would take the whole second

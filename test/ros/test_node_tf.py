@@ -110,6 +110,9 @@ def test_a_jump_of_the_fixed_frame_or_a_stray_transform_misplaces_no_fruit(start
     for seconds, camera_pose in steps:
         (found,) = client.ask(image, info, ["fruit_detections"], time_at(seconds), camera_pose)
         assert_seen_from(camera_pose, found, expect(rgb, camera))
+    for seconds, x in [(3, 0), (3.1, 0), (3.6, 1), (4.1, 0)]:  # slow enough to pass for motion, until it is undone
+        (found,) = client.ask(image, info, ["fruit_detections"], time_at(seconds), pose(x))
+    assert_seen_from(pose(), found, expect(rgb, camera))
     assert "the camera's pose jumped" in node.log
 
 

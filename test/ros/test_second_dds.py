@@ -1,5 +1,6 @@
 """Two nodes in two namespaces on one TF tree, read by Cyclone DDS through types that owe nothing to rclpy."""
 
+import array
 import functools
 import os
 from collections import defaultdict
@@ -28,7 +29,7 @@ LOOPBACK = """<CycloneDDS><Domain>
 <Peers><Peer address="127.0.0.1"/></Peers></Discovery>
 </Domain></CycloneDDS>"""
 BASIC = {"double": types.float64, "float": types.float32, "boolean": bool, "octet": types.uint8}
-RESULTS = [topic for topic in OUTPUTS if topic not in ("/diagnostics", "fruit_image")]
+RESULTS = [topic for topic in OUTPUTS if not topic.startswith("/")]
 
 
 @functools.cache
@@ -60,6 +61,8 @@ def assert_same(read, received):
             assert_same(getattr(read, name), getattr(received, name))
     elif isinstance(received, bytes):
         assert read == received[0]
+    elif isinstance(received, array.array) and received.typecode == "B":
+        assert bytes(read) == bytes(received)
     elif isinstance(received, str | int | float):
         assert read == received
     else:
@@ -81,8 +84,7 @@ def test_two_nodes_do_not_clash_and_every_field_is_as_sent(
     shared_tf = f"/tree_{os.getpid()}/tf"
     arguments = "-r", f"/tf:={shared_tf}", "--params-file", str(CONFIG)
     arguments += "-p", f"min_score:={min_score:.17f}", "-p", "crops:=8", "-p", "device:=cpu"
-    outputs = [topic for topic in RESULTS if topic != "/tf"]
-    sides = {side: start(*arguments, outputs=outputs) for side in ("left", "right")}
+    sides = {side: start(*arguments, outputs=[*RESULTS, "/diagnostics"]) for side in ("left", "right")}
     pictures = {"left": rgb, "right": rgb[:, ::-1].copy()}
 
     qos = Qos(Policy.Reliability.Reliable(0), Policy.History.KeepLast(100))
@@ -90,15 +92,15 @@ def test_two_nodes_do_not_clash_and_every_field_is_as_sent(
     def reader(name, message):
         return DataReader(participant, Topic(participant, f"rt{name}", idl(message)), qos)
 
-    tf, frames = reader(shared_tf, OUTPUTS["/tf"]), {}
+    tf, diagnostics, frames = reader(shared_tf, OUTPUTS["/tf"]), reader("/diagnostics", OUTPUTS["/diagnostics"]), {}
     for side, (node, client) in sides.items():
-        readers = {topic: reader(f"{node.namespace}/{topic}", OUTPUTS[topic]) for topic in outputs} | {"/tf": tf}
+        readers = {topic: reader(f"{node.namespace}/{topic}", OUTPUTS[topic]) for topic in RESULTS} | {"/tf": tf}
         picture = messages.image(Header(frame_id=side), pictures[side])
         info.header.frame_id = side
         read, sent = defaultdict(dict), {}
 
         def ask(client=client, picture=picture, sent=sent):
-            answers = client.ask(picture, info, outputs)
+            answers = client.ask(picture, info, RESULTS)
             sent[nanoseconds(answers[0].header.stamp)] = answers
 
         def complete(readers=readers, read=read, sent=sent):
@@ -109,7 +111,7 @@ def test_two_nodes_do_not_clash_and_every_field_is_as_sent(
             return next((stamp for stamp in sent if len(read[stamp]) == len(readers)), None)
 
         stamp = client.wait_for(complete, ask)
-        for topic, received in zip(outputs, sent[stamp], strict=True):
+        for topic, received in zip(RESULTS, sent[stamp], strict=True):
             assert_same(read[stamp][topic], received)
         rows = read[stamp]["fruit_detections"].detections, read[stamp]["/tf"].transforms
         for fruit, detection, frame in zip(expect(pictures[side], camera), *rows, strict=True):
@@ -123,5 +125,16 @@ def test_two_nodes_do_not_clash_and_every_field_is_as_sent(
             assert result.pose.covariance == pytest.approx(fruit.covariance.ravel(), rel=1e-3, abs=1e-9)
         frames[side] = {frame.child_frame_id for frame in rows[1]}
     assert frames["left"] and frames["right"] and frames["left"].isdisjoint(frames["right"])
+
+    reports = {}
+
+    def seen_by_both():
+        reports.update({nanoseconds(each.header.stamp): each for each in diagnostics.take(100)})
+        kept = [each for each in client.received["/diagnostics"] if nanoseconds(each.header.stamp) in reports]
+        names = {status.name for each in kept for status in each.status}
+        return kept if all(f"{node.namespace[1:]}/pose_node: input" in names for node, _ in sides.values()) else None
+
+    for report in client.wait_for(seen_by_both):
+        assert_same(reports[nanoseconds(report.header.stamp)], report)
     for side, (_, client) in sides.items():
-        assert {header_of(each).frame_id for kept in client.received.values() for each in kept} == {side}
+        assert {header_of(each).frame_id for topic in RESULTS for each in client.received[topic]} == {side}

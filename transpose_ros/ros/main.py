@@ -45,6 +45,7 @@ def _run(signals: list[int]) -> None:
         raise InputError(parameter_files.explained(error)) from error
     executor, stopping = SingleThreadedExecutor(), threading.Event()
     executor.add_node(node)
+    wake = node.create_guard_condition(lambda: None)  # `executor.wake` does not end a `spin_once`
 
     def spin() -> None:
         # Not `executor.spin`: only `shutdown` ends that, and it destroys what the other thread is still using.
@@ -58,7 +59,7 @@ def _run(signals: list[int]) -> None:
                 node.step(_STOP_CHECK)
         finally:
             stopping.set()
-            executor.wake()
+            wake.trigger()
             node.withdraw("the node has stopped")
     spinning.result()
     executor.shutdown()

@@ -86,7 +86,7 @@ def _feed(raw: bool) -> Iterator[tuple[Image | CompressedImage, np.ndarray]]:
     views = [(message(read_rgb(shot.path)), shot.camera_pose) for shot in clip.shots()]
     bare = message(np.full_like(read_rgb(clip.IMAGES[0]), 120))
     for tree in itertools.count():
-        stops = [(tree, *view) for view in views + views[::-1]]
+        stops = [(float(tree), *view) for view in views + views[::-1]]
         stops += [(tree + step / _BETWEEN_TREES, bare, views[0][1]) for step in range(_BETWEEN_TREES)]
         for place, image, pose in stops:
             along = np.eye(4)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _SAME_LENS = 0.005  # radians; autofocus moves the rays by less, and the tracker allows for as much
 _MOST_SPEED, _MOST_TURNING = 3.0, 2 * math.pi  # metres and radians a second
 _JITTER = 0.02  # seconds
+_LONG_STRIDE = 0.2  # seconds at that speed, between two images
 _PROBES = np.array([(0.2, 0.2), (0.8, 0.2), (0.5, 0.5), (0.2, 0.8), (0.8, 0.8)])  # as shares of the image
 
 
@@ -58,7 +59,7 @@ class Stream:
         self._camera: Camera | None = None  # as it was when it last changed, so that a slow zoom adds up
         self._frame = ""
         self._pose: np.ndarray | None = None
-        self._jumped_from: np.ndarray | None = None  # if the last image's pose was a jump
+        self._strode_from: np.ndarray | None = None  # the pose before the last, if that was far from it
 
     def has_rewound(self, stamp_ns: int) -> bool:
         return self.newest_ns - stamp_ns >= REWOUND * 1e9
@@ -71,17 +72,15 @@ class Stream:
 
     def _follow_pose(self, pose: np.ndarray, seconds: float) -> str | None:
         """The tracker interpolates between poses, which across a jump would put the camera where it never was."""
-        last, before, self._pose = self._pose, self._jumped_from, pose
-        self._jumped_from = None
-        if last is None:
-            return None
-        needed = _seconds_between(last, pose)
-        if needed > seconds + _JITTER:
-            self._jumped_from = last
-        # The way back from a stray transform is a jump too, however long the next image took.
-        elif before is None or _seconds_between(before, pose) >= needed:
-            return None
-        return "the camera's pose jumped (fixed_frame must be smooth, as odom is and map is not)"
+        last, before, self._pose = self._pose, self._strode_from, pose
+        needed = 0.0 if last is None else _seconds_between(last, pose)
+        # The way back from a stray transform is a jump too, however long the images were apart.
+        back = before is not None and _seconds_between(before, pose) < needed
+        too_fast = needed > seconds + _JITTER
+        self._strode_from = last if too_fast or needed > _LONG_STRIDE else None
+        if back or too_fast:
+            return "the camera's pose jumped (fixed_frame must be smooth, as odom is and map is not)"
+        return None
 
     def _follow_camera(self, camera: Camera, frame: str) -> str | None:
         old, change = self._camera, None

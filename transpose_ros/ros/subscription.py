@@ -1,5 +1,6 @@
 """A subscription whose quality of service follows its publishers'."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +11,8 @@ from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 from transpose_ros.perception.errors import InputError
 
 _VOLATILE, _LATCHED = DurabilityPolicy.VOLATILE, DurabilityPolicy.TRANSIENT_LOCAL
+# Not a picture of our own, nor a name from outside ROS, at which rclpy would raise.
+_CANDIDATE = re.compile(r"(/[A-Za-z_]\w*)+(?<!/fruit_image)", re.ASCII)
 _MOST_NAMED = 8  # topics listed in a message
 
 
@@ -74,7 +77,7 @@ class MatchedSubscription:
         topics = [
             name
             for name, types in self._node.get_topic_names_and_types()
-            if self.type_name in types and self._node.count_publishers(name) and not name.endswith("/fruit_image")
+            if self.type_name in types and _CANDIDATE.fullmatch(name) and self._node.count_publishers(name)
         ]
         if not topics:
             return "nothing publishes it, so start the camera's driver, with the same ROS_DOMAIN_ID"
