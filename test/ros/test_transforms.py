@@ -81,6 +81,13 @@ def test_what_tf2_refuses_is_refused(transform):
         filled(transform)
 
 
+@pytest.mark.parametrize("transform", [link("a", "b", -1), link("a", "b", nanosec=SECOND)])
+def test_a_stamp_that_is_no_time_is_refused_where_it_counts(transform):
+    with pytest.raises(TransformError, match="no time"):
+        filled(transform)
+    np.testing.assert_array_equal(filled(static=[transform]).lookup("a", "b", 0), np.eye(4))
+
+
 def test_a_loop_above_the_target_does_no_harm():
     assert filled(link("a", "b", x=2), link("a", "c"), link("c", "a")).lookup("a", "b", 0)[0, 3] == 2
 

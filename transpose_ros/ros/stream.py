@@ -11,7 +11,7 @@ from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.tracking.tracker import REWOUND
 from transpose_ros.ros.frame_names import is_fruit_frame
-from transpose_ros.ros.transforms import frame_of, nanoseconds
+from transpose_ros.ros.transforms import frame_of, is_time, nanoseconds
 
 if TYPE_CHECKING:
     from std_msgs.msg import Header
@@ -24,8 +24,7 @@ _PROBES = np.array([(0.2, 0.2), (0.8, 0.2), (0.5, 0.5), (0.2, 0.8), (0.8, 0.8)])
 
 
 def read_stamp(header: Header) -> int:
-    # Passed on, a negative time would throw in every C++ subscriber.
-    if header.stamp.sec < 0 or header.stamp.nanosec >= 10**9:
+    if not is_time(header.stamp):
         raise InputError(f"the stamp ({header.stamp.sec} s, {header.stamp.nanosec} ns) is no time: fix the driver")
     return nanoseconds(header.stamp)
 

@@ -53,6 +53,11 @@ def nanoseconds(stamp: Time) -> int:
     return int(stamp.sec) * 10**9 + int(stamp.nanosec)
 
 
+def is_time(stamp: Time) -> bool:
+    """C++ nodes throw at a negative time, and nanoseconds that overflow put a message seconds into the future."""
+    return stamp.sec >= 0 and stamp.nanosec < 10**9
+
+
 def frame_of(header: Header) -> str:
     """Drivers ported from ROS 1 begin the name with a slash, which tf2 strips on input and refuses in a look-up."""
     return header.frame_id.removeprefix("/")
@@ -69,7 +74,7 @@ class TransformBuffer:
 
     def add(self, transform: TransformStamped, static: bool) -> None:
         """Keep a transform, or raise TransformError if tf2 would refuse it."""
-        child, sample = _read(transform, next(self._arrivals))
+        child, sample = _read(transform, static, next(self._arrivals))
         if static and len(self._static) == MAX_FRAMES and child not in self._static:
             raise TransformError(f"the static frame '{child}' is past the limit of {MAX_FRAMES}")
         frames, others = (self._static, self._moving) if static else (self._moving, self._static)
@@ -161,12 +166,14 @@ class TransformBuffer:
         return f"TF does not join '{source}' (under '{above_source[-1]}') to '{target}' (under '{above_target[-1]}')"
 
 
-def _read(transform: TransformStamped, arrival: int) -> tuple[str, _Sample]:
+def _read(transform: TransformStamped, static: bool, arrival: int) -> tuple[str, _Sample]:
     parent, child = frame_of(transform.header), transform.child_frame_id.removeprefix("/")
     t, q = transform.transform.translation, transform.transform.rotation
     sample = _Sample(nanoseconds(transform.header.stamp), parent, (t.x, t.y, t.z), (q.x, q.y, q.z, q.w), arrival)
     if not parent or not child or parent == child:
         fault = "needs two different frame names"
+    elif not (static or is_time(transform.header.stamp)):
+        fault = "has a stamp that is no time"
     elif not math.isfinite(sum(sample.translation) + sum(sample.quaternion)):
         fault = "holds NaN or infinity"
     elif max(map(abs, sample.translation)) > MAX_METRES:
