@@ -46,9 +46,9 @@ def two_apples(shipped):
         four * (0, -9, -9, -9, -9, -9), four * (0, 0), four[:, 0] / 1.45, four * (0.01, 0.01),
         four[..., None] * np.eye(3), four[:, 0], four * (9, 9),
     )  # fmt: skip
-    estimator._runtime, second_look._runtime = Network((1, 480, 640, 3), first), Network((4, 96, 96, 3), second)
+    estimator.runtime, second_look.runtime = Network((1, 480, 640, 3), first), Network((4, 96, 96, 3), second)
     estimator.second_look, estimator.unsound = second_look, 0
-    return estimator, estimator._runtime.outputs, second_look._runtime.outputs
+    return estimator, estimator.runtime.outputs, second_look.runtime.outputs
 
 
 def numbers(fruits):
@@ -193,18 +193,27 @@ def test_a_fruit_behind_the_camera_gets_no_axes(shipped):
 @pytest.mark.parametrize(
     ("camera", "ids"),
     [
-        (CAMERA.resized(1280, 960), {1, 2}),
+        (CAMERA.resized(1280, 960), {3, 4}),
         (replace(CAMERA, fx=601), {1, 2}),
         (replace(CAMERA, fx=630, fy=630), {3, 4}),
         (replace(CAMERA, cx=325), {3, 4}),
         (replace(CAMERA, distortion=(-0.2, 0, 0, 0)), {3, 4}),
     ],
 )
-def test_tracks_outlive_a_new_resolution_but_not_a_new_calibration(shipped, camera, ids):
+def test_tracks_outlive_autofocus_but_not_a_new_size_or_calibration(shipped, camera, ids):
     pipeline, rgb = Pipeline(two_apples(shipped)[0], FruitTracker()), cv2.resize(RGB, (camera.width, camera.height))
     pipeline.process(RGB, CAMERA, 0.0, HOME)
     for stamp in (0.1, 0.2):
         assert {fruit.id for fruit in pipeline.process(rgb, camera, stamp, HOME)} == ids
+
+
+def test_a_jump_in_the_cameras_pose_resets_the_tracker_once(shipped):
+    pipeline, away, reasons = Pipeline(two_apples(shipped)[0], FruitTracker()), HOME.copy(), []
+    away[0, 3] += 1
+    for step, pose in enumerate([HOME, HOME, away, away]):
+        pipeline.process(RGB, CAMERA, step / 10, pose)
+        reasons.append(pipeline.restart)
+    assert "jumped" in reasons.pop(2) and reasons == [None] * 3
 
 
 def spoilt(rng, fruits, pose, stamp):

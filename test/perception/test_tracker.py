@@ -404,3 +404,14 @@ def test_any_sequence_gives_finite_poses_proper_covariances_and_distinct_ids(see
             assert np.isfinite([*fruit.position, *fruit.orientation, *fruit.size]).all()
             assert fruit.diameter > 0
             assert np.linalg.eigvalsh(fruit.covariance)[0] > 0
+
+
+@pytest.mark.parametrize(("sound", "wild"), [(0, 3), (1, 1), (1, 3), (2, 2), (20, 3)])
+@pytest.mark.parametrize("shift", [0.02, 0.04, 0.06])
+def test_the_image_after_a_few_shifted_ones_gives_the_right_position(sound, wild, shift):
+    """A JPEG that is damaged in the middle decodes with its lower part moved sideways."""
+    rig = Rig(sizes=[0.075])
+    for pose in [HOME] * sound + [at(x=-shift)] * wild:
+        rig.see(pose, told=HOME)
+    (fruit,) = rig.see(HOME)
+    assert np.linalg.norm(fruit.position / fruit.position[2] * CENTRE[2] - CENTRE) < 0.01

@@ -50,8 +50,8 @@ class Draft:
         fields = header(seconds, "optical"), "jpeg", np.frombuffer(data, np.uint8)
         self.add("/camera/image_raw/compressed", seconds, None, message("sensor_msgs/CompressedImage", *fields))
 
-    def info(self, seconds, camera=camera, topic="/camera/camera_info"):
-        projection = np.column_stack([camera.matrix * [0.9, 0.9, 1], np.zeros(3)])
+    def info(self, seconds, camera=camera, topic="/camera/camera_info", baseline=0):
+        projection = np.column_stack([camera.matrix * [0.9, 0.9, 1], [-0.9 * camera.fx * baseline, 0, 0]])
         matrices = np.zeros(5), camera.matrix.ravel(), np.eye(3).ravel(), projection.ravel()
         roi = message("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False)
         fields = header(seconds, "optical"), camera.height, camera.width, "plumb_bob", *matrices, 0, 0, roi

@@ -225,3 +225,13 @@ def test_a_field_of_view_serves_a_bag_without_a_calibration(draft, read):
     with pytest.raises(InputError, match="--fov"):
         read(bag)
     assert read(bag, camera=FieldOfView(90))[0].camera == draft.camera.from_fov(90, 64, 48)
+
+
+def test_a_right_camera_that_names_the_left_ones_frame_is_moved_by_the_baseline(draft, read):
+    draft.info(0, baseline=0.06)
+    draft.tf(0, (1, 0, 0))
+    draft.image(0, topic="/camera/image_rect")
+    bag = draft.write()
+    assert places(read(bag, fixed_frame="odom", stereo_frame="left")) == [1.06]
+    assert read(bag, stereo_frame="left")[0].mount[0, 3] == pytest.approx(0.06)
+    assert "stereo pair" in read(bag)[0].doubts[0].kind

@@ -69,14 +69,6 @@ def test_a_calibration_labelled_with_another_size_is_doubted():
 
 
 @pytest.mark.parametrize(
-    "changes", [{"p": [*P[:3], -54.0, *P[4:]]}, {"r": [0.9998, 0.0, 0.02, 0.0, 1.0, 0.0, -0.02, 0.0, 0.9998]}]
-)
-def test_a_rectified_stereo_camera_is_doubted(changes):
-    _, (doubt,) = read_camera(calibration(**changes), 640, 480, True)
-    assert "stereo pair" in doubt
-
-
-@pytest.mark.parametrize(
     ("changes", "size", "rectified", "words"),
     [
         ({"k": [0.0] * 9, "p": [0.0] * 12}, (640, 480), False, "not calibrated"),

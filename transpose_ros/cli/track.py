@@ -63,6 +63,7 @@ def track(
     depth_slop: Annotated[float, _bags("The most seconds between an image and its depth.")] = Request.depth_slop,
     frame_id: Annotated[str | None, _bags("The camera's optical frame, instead of the one that images name.")] = None,
     rectified: Annotated[bool | None, _bags("By default the topic's name decides.", "--rectified/--raw")] = None,
+    stereo_frame: Annotated[str | None, _bags("That a rectified image names: camera, rectified or left.")] = None,
     tolerance: Annotated[float, _tracker("Metres. A ready fruit's 95% bound is under it.")] = Settings.tolerance,
     min_visible: Annotated[float, _tracker("The share of a ready fruit that is in sight.")] = Settings.min_visible,
     workspace: Annotated[Box | None, _tracker("The box that ready fruit lie in.", "X0 Y0 Z0 X1 Y1 Z1")] = None,
@@ -100,7 +101,9 @@ def track(
     wanted = Wanted(classes or (), min_diameter, max_diameter, colours or (), min_colour_share)
     gripper = GripperMask.read(mask) if mask else None
     fixed_frame = fixed_frame and fixed_frame.removeprefix("/")
-    request = Request(lens(camera, fov), image, camera_info, depth, depth_slop, fixed_frame, frame_id, rectified)
+    request = Request(
+        lens(camera, fov), image, camera_info, depth, depth_slop, fixed_frame, frame_id, rectified, stereo_frame
+    )
     history, name = History(), recording.resolve().name
     with open_recording(recording, request) as frames:
         out = out or Path(f"{name if recording.is_dir() else recording.stem}.jsonl")

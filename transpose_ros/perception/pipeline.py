@@ -5,15 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from transpose_ros.perception.camera import Camera
+from transpose_ros.perception.continuity import Continuity
 from transpose_ros.perception.estimator import PoseEstimator
 from transpose_ros.perception.fruit import Fruit
-from transpose_ros.perception.geometry import norms
 from transpose_ros.perception.mask import GripperMask
-from transpose_ros.perception.tracking.tracker import FruitTracker
+from transpose_ros.perception.tracking.tracker import FruitTracker, checked_moment
 from transpose_ros.perception.wanted import Wanted, require_among
-
-_PLACES = np.array([(0.25, 0.25), (0.75, 0.25), (0.5, 0.5), (0.25, 0.75), (0.75, 0.75)])  # as shares of the image
-_SAME_RAY = 0.003  # radians: about 1% of the focal length, which the tracker allows for by default
 
 
 @dataclass
@@ -22,7 +19,8 @@ class Pipeline:
     tracker: FruitTracker
     mask: GripperMask | None = None
     wanted: Wanted = field(default_factory=Wanted)
-    _camera: Camera | None = field(default=None, init=False, repr=False)  # that the tracks began with
+    restart: str | None = field(default=None, init=False)  # why the last image reset the tracker, if it did
+    _continuity: Continuity = field(default_factory=Continuity, init=False, repr=False)
 
     def __post_init__(self) -> None:
         known = [each.name for each in self.estimator.manifest.species]
@@ -39,21 +37,12 @@ class Pipeline:
     ) -> list[Fruit]:
         """The arguments are those of `PoseEstimator.estimate` and `FruitTracker.update`.
 
-        A new calibration resets the tracker, whose tracks hold the old one's errors. A new resolution alone does not.
+        A new calibration or size, or a jump in the camera's pose, resets the tracker.
         """
         fruits = self.estimator.estimate(rgb, camera, depth, self.tracker.rota, oriented=False)
         if self.mask:
             fruits = self.mask.clear(fruits, rgb.shape[1], rgb.shape[0])
-        if self._camera is None:
-            self._camera = camera
-        elif not _see_alike(camera, self._camera):
-            self._camera = camera
+        self.restart = self._continuity.follow(camera, *checked_moment(camera_pose, stamp))
+        if self.restart:
             self.tracker.reset()
         return self.wanted.among(self.tracker.update(fruits, camera_pose, stamp))
-
-
-def _see_alike(one: Camera, other: Camera) -> bool:
-    if one == other:
-        return True
-    rays, others = (each.rays(_PLACES * (each.width, each.height) - 0.5) for each in (one, other))
-    return bool((norms(rays - others) < _SAME_RAY).all())

@@ -11,6 +11,7 @@ from transpose_ros.recordings.storage import Storage
 from transpose_ros.ros.camera_info import read_camera
 from transpose_ros.ros.depth import aligned_depth
 from transpose_ros.ros.image import decode, decode_compressed
+from transpose_ros.ros.stereo import mount
 from transpose_ros.ros.topics import is_rectified
 from transpose_ros.ros.transforms import nanoseconds
 
@@ -34,16 +35,20 @@ class Bag:
             return Fault("unreadable image", str(error))
         try:
             camera, sentences = self._camera(paired, rgb.shape[1], rgb.shape[0])
+            stereo = self._rectified and not self._request.camera
+            seat, more = mount(paired.info, self._request.stereo_frame) if stereo else (None, [])
         except InputError as error:
             return Fault("unusable calibration", str(error))
-        depth, doubts = None, [Fault(sentence) for sentence in sentences]
+        depth, doubts = None, [Fault(sentence) for sentence in sentences + more]
         try:
             if self._topics.depth:
                 depth = aligned_depth(paired.depth, paired.image.header, rgb.shape, self._request.depth_slop)
         except InputError as error:
             doubts.append(Fault("no depth image was used", str(error)))
         stamp, frame_id = nanoseconds(paired.image.header.stamp) / 10**9, self._request.fixed_frame or paired.frame_id
-        return Frame(stamp, rgb, camera, frame_id, paired.camera_pose, depth, tuple(doubts))
+        if (pose := paired.camera_pose) is not None and seat is not None:
+            pose, seat = pose @ seat, None
+        return Frame(stamp, rgb, camera, frame_id, pose, depth, tuple(doubts), seat)
 
     def _camera(self, paired: Paired, width: int, height: int) -> tuple[Camera, list[str]]:
         if lens := self._request.camera:

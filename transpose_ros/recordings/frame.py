@@ -25,6 +25,7 @@ class Frame:
     camera_pose: np.ndarray | None = None
     depth: np.ndarray | None = None
     doubts: tuple[Fault, ...] = ()
+    mount: np.ndarray | None = None  # where a rectified image is seen from, if no `camera_pose` holds that already
 
 
 class Recording(Protocol):

@@ -7,6 +7,7 @@ from transpose_ros.perception.fruit import Fruit
 from transpose_ros.perception.pipeline import Pipeline
 from transpose_ros.recordings.frame import Fault, Frame
 from transpose_ros.recordings.history import History
+from transpose_ros.ros.stereo import moved
 
 Result = tuple[int, Frame, list[Fruit]]
 
@@ -22,5 +23,6 @@ def run(frames: Iterable[Frame | Fault], pipeline: Pipeline, history: History) -
         except InputError as error:
             history.skipped.add(Fault("refused by the pipeline", str(error)))
             continue
+        fruits = fruits if frame.mount is None else moved(fruits, frame.mount)
         history.add(frame, fruits)
         yield number, frame, fruits

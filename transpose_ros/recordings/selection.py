@@ -7,6 +7,7 @@ from typing import NamedTuple
 from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.photos import Lens
 from transpose_ros.ros.depth import SLOP
+from transpose_ros.ros.stereo import FRAMES
 from transpose_ros.ros.topics import camera_info_beside
 
 IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
@@ -25,10 +26,13 @@ class Request:
     fixed_frame: str | None = None
     frame_id: str | None = None
     rectified: bool | None = None
+    stereo_frame: str | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.depth_slop <= 1:
             raise InputError(f"--depth-slop must be from 0 to 1 second, not {self.depth_slop}")
+        if self.stereo_frame not in (None, *FRAMES):
+            raise InputError(f"--stereo-frame must be one of {', '.join(FRAMES)}, not '{self.stereo_frame}'")
 
 
 class Topics(NamedTuple):

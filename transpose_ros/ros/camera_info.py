@@ -7,35 +7,26 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from transpose_ros.perception.calibrations import LEAST_FOCAL, MOST_SKEW, usual_model
 from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.errors import InputError
-from transpose_ros.ros.stereo import is_stereo
 
 if TYPE_CHECKING:
     from sensor_msgs.msg import CameraInfo
 
-_RADIAL, _FISHEYE = ("", "plumb_bob", "rational_polynomial", "radtan"), ("equidistant", "fisheye", "kannala_brandt")
-_FOCALS = (0.05, 200)  # in image widths: from wider than any fisheye to a view of a third of a degree
+_FOCALS = (LEAST_FOCAL, 200)  # in image widths, up to a view of a third of a degree
 _MOST_OFF_IMAGE = 2  # sizes from the middle to the principal point; a window of a large sensor can have it outside
-_MOST_SKEW = 0.01  # of the focal length
 _MOST_COEFFICIENT = 1e6  # rational_polynomial's can reach thousands, and cancel
 
 
-def read_camera(
-    info: CameraInfo, width: int, height: int, rectified: bool, *, mounted: bool = False
-) -> tuple[Camera, list[str]]:
+def read_camera(info: CameraInfo, width: int, height: int, rectified: bool) -> tuple[Camera, list[str]]:
     """The camera that took an image of this size, and any doubts about its calibration, as sentences.
 
-    `mounted` says that the caller applies `stereo.mount`, and so needs no warning about R and P's fourth column.
+    For a rectified image, `stereo.mount` says where that camera is.
     """
     doubts = []
     if rectified and info.p[0]:
         sensor = _camera(info, "P", np.reshape(info.p, (3, 4))[:, :3])
-        if not mounted and is_stereo(info):
-            doubts.append(
-                "R or P's fourth column marks one camera of a stereo pair: poses are relative to this camera's own "
-                "rectified frame, so check that the image names that frame"
-            )
     elif rectified:
         sensor = _camera(info, "K", np.reshape(info.k, (3, 3)))
         doubts.append("the image is rectified but P is zero, so K stands in: have the driver fill in P")
@@ -58,11 +49,7 @@ def _distortion(info: CameraInfo) -> tuple[tuple[float, ...], str]:
     values, model = tuple(info.d), info.distortion_model.lower()
     if any(abs(value) > _MOST_COEFFICIENT for value in values):
         raise InputError(f"the calibration's D has a value over {_MOST_COEFFICIENT:g}: calibrate the camera again")
-    if model in _FISHEYE:
-        return values if any(values[4:]) else values[:4], "equidistant"  # some drivers pad to five
-    if model in _RADIAL:  # one model with more or fewer terms, and drivers mix up its names
-        return values, "rational_polynomial" if len(values) > 5 else "plumb_bob"
-    return values, info.distortion_model
+    return usual_model(values, model) or (values, info.distortion_model)
 
 
 def _camera(
@@ -71,7 +58,7 @@ def _camera(
     (fx, skew, cx), (below, fy, cy), (*last, scale) = matrix.tolist()
     camera = Camera(fx, fy, cx, cy, info.width, info.height, distortion, model)
     # Many drivers leave the last element at zero.
-    if below or any(last) or scale not in (0, 1) or not abs(skew) <= _MOST_SKEW * fx:
+    if below or any(last) or scale not in (0, 1) or not abs(skew) <= MOST_SKEW * fx:
         raise InputError(f"the calibration's {name} must be fx, 0, cx over 0, fy, cy over 0, 0, 1: is it transposed?")
     off_image = max(abs(cx / info.width - 0.5), abs(cy / info.height - 0.5)) > _MOST_OFF_IMAGE
     if off_image or not all(_FOCALS[0] <= focal / info.width <= _FOCALS[1] for focal in (fx, fy)):

@@ -20,9 +20,10 @@ from transpose_ros.perception.estimator import PoseEstimator
 from transpose_ros.perception.fruit import Fruit
 from transpose_ros.perception.mask import GripperMask
 from transpose_ros.perception.pipeline import Pipeline
-from transpose_ros.perception.tracking.tracker import FruitTracker
+from transpose_ros.perception.tracking.tracker import REWOUND, FruitTracker
 from transpose_ros.ros import stereo
 from transpose_ros.ros.camera_info import read_camera
+from transpose_ros.ros.headers import read_frame, read_stamp
 from transpose_ros.ros.health import Health
 from transpose_ros.ros.image import image_doubts
 from transpose_ros.ros.inputs import Inputs
@@ -31,7 +32,6 @@ from transpose_ros.ros.log import WARN, Problem, ThrottledLog
 from transpose_ros.ros.outputs import Outputs, held_up
 from transpose_ros.ros.parameters import AUTO, Parameters
 from transpose_ros.ros.services import offer_services
-from transpose_ros.ros.stream import Stream, read_frame, read_stamp
 
 _NO_NEW_IMAGE = "no image with a new stamp has come"
 
@@ -68,7 +68,7 @@ class PoseNode(Node):
         # Held from the network's run to the last result, so that none contradicts a service that has answered.
         self._lock = threading.Lock()
         self._paused = False
-        self._stream = Stream()
+        self._newest_ns, self._frame = 0, None  # of the last image that was used
         self._fresh_until = math.inf  # on the steady clock
 
         self._log = ThrottledLog(self.get_logger())
@@ -119,8 +119,9 @@ class PoseNode(Node):
     def _process(self, image: Image | CompressedImage) -> None:
         start, settings, doubts = time.perf_counter(), self._settings, list[str]()
         shot = self._read(image, doubts)
-        if change := self._stream.follow(shot.camera, shot.header.frame_id, shot.camera_pose, shot.stamp_ns):
-            self._start_afresh(change)
+        if self._frame not in (None, shot.header.frame_id):
+            self._start_afresh(f"the camera's frame changed from '{self._frame}' to '{shot.header.frame_id}'")
+        self._newest_ns, self._frame = shot.stamp_ns, shot.header.frame_id
         header = Header(stamp=shot.header.stamp, frame_id=settings.get("fixed_frame", shot.header.frame_id))
         with self._lock:
             if self._paused:
@@ -148,7 +149,7 @@ class PoseNode(Node):
         with self._health.refusing("calibration"):
             (height, width, _), rectified = rgb.shape, settings.get("rectified", inputs.named_rectified)
             info = inputs.inbox.info_for((width, height), stamp, settings.number("max_wait"))
-            camera, of_camera = read_camera(info, width, height, rectified, mounted=True)
+            camera, of_camera = read_camera(info, width, height, rectified)
             mount, of_mount = stereo.mount(info, settings.get("stereo_frame")) if rectified else (None, [])
         self._follow_time(stamp_ns)
         start = time.perf_counter()
@@ -167,22 +168,27 @@ class PoseNode(Node):
         pipeline.estimator.min_score = settings.get("min_score", pipeline.estimator.manifest.min_score)
         pipeline.tracker.settings, pipeline.wanted = settings.choices()
         fruits = pipeline.process(shot.rgb, shot.camera, shot.stamp_ns / 1e9, shot.camera_pose, shot.depth)
+        if pipeline.restart:
+            self._note_restart(pipeline.restart)
         if not all(np.isfinite(np.r_[f.position, f.orientation, f.size, f.covariance.ravel()]).all() for f in fruits):
             pipeline.tracker.reset()
             raise InputError("a pose came out as NaN or infinity, so the tracks were reset: check TF and calibration")
         return stereo.moved(fruits, shot.mount) if shot.camera_pose is None and shot.mount is not None else fruits
 
     def _follow_time(self, stamp_ns: int) -> None:
-        if self._stream.has_rewound(stamp_ns):
-            old_ns, self._stream.newest_ns = self._stream.newest_ns, stamp_ns
+        if self._newest_ns - stamp_ns >= REWOUND * 1e9:
+            old_ns, self._newest_ns = self._newest_ns, stamp_ns
             self._start_afresh(f"the stamps went back by {(old_ns - stamp_ns) / 1e9:.3f} s")
             self._inputs.depths.clear()
             if self._listener:
                 self._listener.rewind(old_ns, stamp_ns)
 
     def _start_afresh(self, reason: str) -> None:
-        self._log.write("restarts", Problem(WARN, f"{reason}: starting afresh"))
+        self._note_restart(reason)
         self.reset()
+
+    def _note_restart(self, reason: str) -> None:
+        self._log.write("restarts", Problem(WARN, f"{reason}: starting afresh"))
 
     def _camera_pose(self, frame: str, stamp_ns: int, doubts: list[str]) -> np.ndarray | None:
         if not frame:

@@ -22,16 +22,12 @@ _NO_TURN = 1e-3  # radians: 0.6 mm at 0.6 m
 _MOST_BASELINE = 2.0  # metres
 
 
-def is_stereo(info: CameraInfo) -> bool:
-    return bool(info.p[3] or info.p[7]) or _is_turned(info)
-
-
 def mount(info: CameraInfo, named: str | None) -> tuple[np.ndarray | None, list[str]]:
     """The rectified frame's pose (4, 4) in the `named` one of FRAMES, or None if they are one; and any doubt.
 
     By the messages' definitions an image names its camera's frame, so that is the default.
     """
-    if not info.p[0] or named == RECTIFIED or not is_stereo(info):
+    if not info.p[0] or named == RECTIFIED or not (info.p[3] or info.p[7] or _is_turned(info)):
         return None, []
     pose, baseline = np.eye(4), -np.array([info.p[3] / info.p[0], info.p[7] / info.p[5], 0])
     if named == LEFT:

@@ -57,7 +57,8 @@ def report(
         lopsided = np.where(tracks["bent"], _LOPSIDED_IF_BENT, _LOPSIDED) * tracks["diameter"]
         variances = sway_variance(settings) + lopsided**2
         unforeseen = (variances + (CREEP * (time - tracks["placed"])) ** 2)[:, None, None] * EYE
-        widening = np.maximum(tracks["misfit"], 1)[:, None, None]
+        # A view that was too doubtful to learn from may yet be right.
+        widening = np.maximum(np.maximum(tracks["misfit"], tracks["jolt"] * ~tracks["sure"]), 1)[:, None, None]
         measured = widening * (measured + unforeseen)
         covariances[:, :3, :3] = widening * (tracks["covariance"][:, :3, :3] + unforeseen)
         covariances[:, 3:, 3:] += turn_variance(settings) * EYE

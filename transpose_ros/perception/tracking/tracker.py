@@ -15,7 +15,7 @@ from transpose_ros.perception.tracking.axes import fuse
 from transpose_ros.perception.tracking.crop import MEASURED, Crop
 from transpose_ros.perception.tracking.estimates import Estimates, from_one_view
 from transpose_ros.perception.tracking.matching import match
-from transpose_ros.perception.tracking.readiness import CONFIRMED, oddly_sized
+from transpose_ros.perception.tracking.readiness import oddly_sized
 from transpose_ros.perception.tracking.reports import remembered, report
 from transpose_ros.perception.tracking.settings import Settings
 from transpose_ros.perception.tracking.timing import Poses
@@ -29,6 +29,7 @@ _LEAST_INTERVAL = 0.002
 REWOUND = 0.5  # seconds; a stamp that goes back by less is out of order
 _WORTH_A_TRACK = 0.4  # the visible share; a sliver is placed too badly to be known again
 _LOST = 6.0  # the misfit at which a fruit is taken to have moved
+_YOUNG = 6  # views
 _LATEST = 1e10  # seconds; a date in milliseconds or nanoseconds is past it
 _FARTHEST = 1e8  # metres, which leaves room for a frame at the Earth's centre
 _TAKEN = 0.1  # metres that a fruit must be carried before it loses its place
@@ -79,7 +80,7 @@ class FruitTracker:
         if len(fruits) > MOST_FRUIT:
             raise InputError(f"the tracker takes at most {MOST_FRUIT} fruit an image, not {len(fruits)}")
         views = Views.of(fruits)
-        poses = self._advance(None if camera_pose is None else _rigid(camera_pose), _seconds(stamp))
+        poses = self._advance(*checked_moment(camera_pose, stamp))
         table, time = self._tracks.table, self._time
 
         self._tracks.forget(time, self._posed)
@@ -148,12 +149,16 @@ class FruitTracker:
         afresh = (
             ~tracks["grounded"] | (triangulation.misfits[rows] > _LOST) | (carried_for > _TAKEN) & tracks["carried"]
         )
-        afresh |= ~tracks["sure"] & (tracks["sightings"] < CONFIRMED)  # or it might never be told from its neighbour
+        # A young belief has little to lose, and if a wild view has misled it, it would stay wrong.
+        if (young := (tracks["evidence"] < _YOUNG) & ~afresh).any():
+            surprised = triangulation.surprises(rows[young], views.select(young), *moment) > _LOST
+            afresh[young] = surprised & views.whole[young] | ~tracks["sure"][young]
         afresh |= views.focal_spreads != tracks["focal_spread"]
         if afresh.any():
             triangulation.restart(rows[afresh], views.select(afresh), priors[afresh, 0], *moment)
             tracks["grounded"][afresh], tracks["focal_spread"] = sound[afresh], views.focal_spreads
         used = sound | afresh
+        tracks["evidence"] = tracks["evidence"] * ~afresh + used
         estimates, tracks["jolt"] = triangulation.update(rows, views, used, priors, *moment)
         self._place(tracks, used, estimates)
         tracks["misfit"] = np.maximum(triangulation.misfits[rows], triangulation.strains[rows])
@@ -168,6 +173,10 @@ class FruitTracker:
         good = (tracks["measured"][:, 3, 3] < MEASURED**2) & (tracks["misfit"] < 1) & plausible & tracks["whole"]
         for each in zip(*(tracks[name][good].tolist() for name in ("label", "id", "diameter")), strict=True):
             self._crop.learn(*each)
+
+
+def checked_moment(camera_pose: np.ndarray | None, stamp: float) -> tuple[np.ndarray | None, float]:
+    return None if camera_pose is None else _rigid(camera_pose), _seconds(stamp)
 
 
 def _seconds(stamp: Any) -> float:

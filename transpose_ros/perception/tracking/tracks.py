@@ -50,6 +50,7 @@ TRACK = np.dtype(
         ("carried", bool),
         ("skipped", bool),
         ("grounded", bool),  # whether its belief has had a whole view
+        ("evidence", int),  # the views that its belief has had
         ("misfit", float),  # the square of how far it strays, over what is expected
         ("jolt", float),  # the same for its newest view alone
         ("placed", float),  # when the fields below were set

@@ -46,6 +46,10 @@ class Triangulation:
         self._beliefs[rows] = begun(views, units, poses, time, settings)
         self.misfits[rows] = self.strains[rows] = 0
 
+    def surprises(self, rows: np.ndarray, views: Views, poses: Poses, time: float, settings: Settings) -> np.ndarray:
+        """The misfit of each view at the stamp offset that suits it best. Nothing is learnt."""
+        return absorb(self._beliefs.take(rows), views, poses, time, settings).min(axis=1) / 3
+
     def update(
         self,
         rows: np.ndarray,
