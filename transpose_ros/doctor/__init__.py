@@ -1,0 +1,1 @@
+"""What `transpose doctor` checks. Each fault comes with its cure."""
