@@ -7,7 +7,7 @@ PACKAGING := setup.py package.xml requirements.txt
 unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH PYTHONPATH RMW_IMPLEMENTATION
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 
-.PHONY: demo pick test lint latency fuzz soak
+.PHONY: demo pick test lint bench fuzz soak
 .NOTPARALLEL:
 
 demo: .venv/.runtime
@@ -25,8 +25,8 @@ lint: .venv/.extras
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-latency: .venv/.runtime
-	$(BIN)/python -m transpose_ros.ros.latency
+bench: .venv/.runtime
+	$(BIN)/transpose bench --node
 
 fuzz: .venv/.runtime
 	$(BIN)/python -m transpose_ros.ros.fuzz

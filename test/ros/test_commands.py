@@ -1,5 +1,6 @@
 """The installed commands, run as a user runs them."""
 
+import json
 import re
 import subprocess
 import sys
@@ -37,9 +38,12 @@ def test_the_example_picks_one_fruit_and_goes_on_to_another():
 
 def test_the_benchmark_reports_the_node_and_a_peer():
     peer = Path(__file__).parents[2] / "models/fast/transpose.onnx"
-    output = python("-m", "transpose_ros.ros.latency", "--frames", "5", "--rounds", "2", "--peer", str(peer))
-    assert re.findall(r"median [\d.]+ ms, p99 [\d.]+ ms, (\d+) runs", output) == ["5", "2"]
-    assert 50 < int(re.search(r"peak memory: (\d+) MB", output)[1]) < 500
+    tables = json.loads(python(BIN / "transpose", "bench", "--node", "--frames=1", f"--peer={peer}", "--json"))
+    *stages, whole, node, rival = tables["milliseconds"]["median"].items()
+    assert [name for name, _ in stages[:2]] == ["TransPose", "FusionNet"] and len(stages) == 5
+    assert 0 < sum(each for _, each in stages) < whole[1] and rival[0] == str(peer)
+    assert tables["milliseconds"]["share of the peers' sum"][node[0]] == node[1] / rival[1]
+    assert [50 < each < 500 for each in tables["a new process"]["peak memory, MB"].values()] == [True] * 2
 
 
 def test_malformed_messages_do_no_harm():

@@ -4,7 +4,9 @@ import sys
 
 import typer
 
+from transpose_ros.cli.bench import bench
 from transpose_ros.cli.detect import detect
+from transpose_ros.cli.doctor import doctor
 from transpose_ros.cli.evaluate import evaluate
 from transpose_ros.cli.export import export
 from transpose_ros.cli.options import complain
@@ -17,7 +19,7 @@ from transpose_ros.perception.errors import InputError
 
 _EXTRAS = {
     **dict.fromkeys(["rosbags", "matplotlib"], "recordings"),
-    **dict.fromkeys(["embreex", "trimesh", "PIL"], "render"),
+    **dict.fromkeys(["embreex", "trimesh"], "render"),
     **dict.fromkeys(["torch", "torchvision", "timm", "lightning", "safetensors", "onnx", "onnxscript"], "train"),
 }
 
@@ -27,7 +29,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for verb in (detect, track, teach, render, train, export, evaluate, rigid):
+for verb in (detect, track, doctor, bench, teach, render, train, export, evaluate, rigid):
     app.command()(verb)
 
 
@@ -38,6 +40,9 @@ def main() -> None:
         complain(error)
         sys.exit(1)
     except ModuleNotFoundError as error:
+        if error.name == "rclpy":
+            complain("this needs ROS: source its setup.bash first")
+            sys.exit(1)
         if error.name not in _EXTRAS:
             raise
         complain(f"this needs {error.name}: in the checkout, run `pip install '.[{_EXTRAS[error.name]}]'`")

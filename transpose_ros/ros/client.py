@@ -51,7 +51,7 @@ _LAST_WORDS = 2.0  # seconds for what a node sent before it ended
 _RESEND = 2.0  # seconds; what is published before discovery ends is lost
 
 
-class NoAnswerError(RuntimeError):
+class NoAnswerError(OSError):
     """The node died or stayed silent. The message holds its log."""
 
 

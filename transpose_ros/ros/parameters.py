@@ -112,7 +112,7 @@ _WANTED = {
 
 DEFINITIONS = {
     "model": Definition("", _TEXT, "A model folder. Empty: the shipped model."),
-    "device": Definition(AUTO, _one_of("cpu", "cuda"), "Where the network runs."),
+    "device": Definition(AUTO, _one_of("cpu", "cuda", "tensorrt"), "Where the network runs."),
     "threads": Definition(AUTO, _COUNT, "CPU threads for the network."),
     "crops": Definition(CROPS, _CROPS, "How many fruit of each image get FusionNet's second look. 0: none."),
     "min_score": Definition(AUTO, _SHARE, "The lowest score of a reported fruit. auto: the model's own.", live=True),
