@@ -34,7 +34,7 @@ setup(
         line for line in (ROOT / "requirements.txt").read_text().splitlines() if not line.startswith("#")
     ],
     extras_require={
-        "render": ["embreex", "pillow", "trimesh"],
+        "render": ["embreex", "trimesh"],
         "recordings": ["matplotlib>=3.7", "rosbags>=0.11"],
         "train": ["lightning", "matplotlib>=3.7", "onnx", "onnxscript", "safetensors", "timm", "torch", "torchvision"],
         "dev": ["cyclonedds", "import-linter", "mypy", "pycocotools", "pytest", "ruff", "types-PyYAML"],

@@ -4,7 +4,7 @@
   ros__parameters:
     # A model folder. Empty: the shipped model.
     model: ""
-    # auto, cpu or cuda. With cuda the node refuses to start unless the GPU works.
+    # auto, cpu, cuda or tensorrt. With the last two, the node refuses to start unless the GPU works.
     device: auto
     # CPU threads for the network: auto, or a count.
     threads: auto

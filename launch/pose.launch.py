@@ -13,7 +13,7 @@ CONFIG = PathJoinSubstitution([FindPackageShare("transpose_ros"), "config"])
 PARAMETERS = {
     "fixed_frame": "A frame in which trees stand still, such as base_link or odom",
     "depth_topic": "Depth images that are aligned to the image",
-    "device": "auto, cpu or cuda",
+    "device": "auto, cpu, cuda or tensorrt",
     "model": "A model folder, such as one from `transpose teach`",
     "classes": "The classes to report, with commas between",
     "colours": "The colours to report, with commas between",

@@ -46,6 +46,7 @@ def stems(folder, text, encoding="utf-8"):
         (TABLE, "utf-8"),
         (TABLE.replace("\n", "\r\n") + "\r\n", "utf-8-sig"),
         (TABLE.replace(",", ", ").replace("apple", "Apple"), "utf-8"),
+        (TABLE.replace(",", ";"), "utf-8"),
     ],
 )
 def test_a_stem_at_the_top_points_up_and_a_calyx_in_the_middle_means_away(tmp_path, text, encoding):
@@ -58,7 +59,6 @@ def test_a_stem_at_the_top_points_up_and_a_calyx_in_the_middle_means_away(tmp_pa
     ("old", "new", "cause"),
     [
         (",end,", ",tip,", "no column 'end'"),
-        (",", ";", "no column"),
         ("calyx", "top", "line 3.*stem or calyx"),
         ("a b", "c", "c.png"),
         ("50,50", "nan,50", "finite"),

@@ -21,8 +21,11 @@ def test_hungarian_takes_the_best_pairing_where_greed_would_not():
     guess = Guess.blank(torch.tensor([[58.0, 50], [30, 50], [200, 200]]), 40, 5)
     boxes = torch.tensor([[30.0, 30, 70, 70], [50, 30, 90, 70]])
     fruits = Targets.boxed([0, 0], boxes.tolist())._replace(box=boxes, label=torch.tensor([0, 0]))
-    queries, matched = hungarian(guess, fruits, torch.tensor([256.0, 256]))
-    assert (queries.tolist(), matched.tolist()) == ([0, 1], [1, 0])
+    batch, size = Guess(torch.stack([guess.values] * 3)), torch.tensor([256.0, 256])
+    queries, matched = hungarian(batch, fruits, torch.tensor([1, 1]), size)
+    assert (queries.tolist(), matched.tolist()) == ([1, 0], [0, 1])
+    queries, matched = hungarian(batch, fruits, torch.tensor([0, 2]), size)  # in two images, they do not compete
+    assert (queries.tolist(), matched.tolist()) == ([0, 0], [0, 1])
 
 
 @pytest.mark.parametrize(

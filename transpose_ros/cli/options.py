@@ -14,13 +14,14 @@ from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.photos import FieldOfView, Lens
 
 Item = TypeVar("Item")
+SAVE_EVERY = 120.0  # seconds
 
 Model = Annotated[Path | None, Option(help="A model folder, instead of the shipped one.")]
 Fov = Annotated[
     float | None,
     Option(help="With no calibration: the field of view in degrees, across the longer side. Poses are less certain."),
 ]
-Device = Annotated[str, Option(help="auto, cuda or cpu.")]
+Device = Annotated[str, Option(help="auto, cuda, tensorrt or cpu.")]
 MinScore = Annotated[float | None, Option(help="The least score that gives a pose, instead of the model's own.")]
 Threads = Annotated[int | None, Option(help="CPU threads for the network. By default one for each core, up to 4.")]
 Crops = Annotated[int, Option(help="How many fruit of each image get FusionNet's second look. 0 turns it off.")]

@@ -8,7 +8,19 @@ from rich.console import Console
 from rich.table import Table
 from typer import Argument, Option, echo
 
-from transpose_ros.cli.options import AsJson, Bf16, Config, Nodes, Objects, Processes, Steps, Without, Workers, shown
+from transpose_ros.cli.options import (
+    SAVE_EVERY,
+    AsJson,
+    Bf16,
+    Config,
+    Nodes,
+    Objects,
+    Processes,
+    Steps,
+    Without,
+    Workers,
+    shown,
+)
 from transpose_ros.perception.errors import InputError
 
 Splits = list[Path] | None
@@ -51,7 +63,7 @@ def rigid(
         sources = RigidSources(taught + [each for taken, _ in splits.values() for each in taken], things)
         recipe = courses.Recipe(config, minutes, steps, batch, 0, 1, bf16, seed, tuple(without or ()))
         course = courses.fusion_course(sources, len(things), recipe, None, loop.resumes(run))
-        if not loop.train(run, course, recipe, loop.Machines(processes, workers, nodes)):
+        if not loop.train(run, course, recipe, loop.Machines(processes, workers, nodes, SAVE_EVERY)):
             return
     network, history = load_fusion_weights(run)
     if set(history[-1]["data"]) != (asked := set(RigidSources([], things).counts)):

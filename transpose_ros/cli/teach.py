@@ -6,7 +6,18 @@ from typing import Annotated
 
 from typer import Argument, Option, echo
 
-from transpose_ros.cli.options import Bf16, Nodes, Processes, Renames, SaveEvery, Steps, Workers, complain, pairs
+from transpose_ros.cli.options import (
+    SAVE_EVERY,
+    Bf16,
+    Nodes,
+    Processes,
+    Renames,
+    SaveEvery,
+    Steps,
+    Workers,
+    complain,
+    pairs,
+)
 from transpose_ros.cli.tables import print_tables
 from transpose_ros.perception.model import shipped_model
 
@@ -29,7 +40,7 @@ def teach(
     processes: Processes = 1,
     workers: Workers = 0,
     nodes: Nodes = 1,
-    save_every: SaveEvery = 120,
+    save_every: SaveEvery = SAVE_EVERY,
     seed: Annotated[int, Option(min=0)] = 0,
 ) -> None:
     """Teach a model your crop: check the photos, train, export and measure. A run that was stopped resumes."""

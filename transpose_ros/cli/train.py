@@ -6,7 +6,19 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from transpose_ros.cli.options import Bf16, Config, Nodes, Processes, Renames, SaveEvery, Steps, Without, Workers, pairs
+from transpose_ros.cli.options import (
+    SAVE_EVERY,
+    Bf16,
+    Config,
+    Nodes,
+    Processes,
+    Renames,
+    SaveEvery,
+    Steps,
+    Without,
+    Workers,
+    pairs,
+)
 from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.model import MANIFEST
 from transpose_ros.perception.species import SPECIES
@@ -44,7 +56,7 @@ def train(
     processes: Processes = 1,
     workers: Workers = 0,
     nodes: Nodes = 1,
-    save_every: SaveEvery = 120,
+    save_every: SaveEvery = SAVE_EVERY,
     seed: Annotated[int, Option(min=0)] = 0,
 ) -> None:
     """Train a network on renders, boxed photos and pasted cut-outs. Folder options can be repeated."""

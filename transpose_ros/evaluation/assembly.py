@@ -17,8 +17,9 @@ from transpose_ros.networks.export import export_fusion_graph, export_graph
 from transpose_ros.networks.staging import CARD, MEMORY
 from transpose_ros.networks.weights import FUSION_WEIGHTS, WEIGHTS, load_fusion_weights, load_weights, save_weights
 from transpose_ros.perception.errors import InputError
-from transpose_ros.perception.model import FUSION_GRAPH, GRAPH, Manifest
+from transpose_ros.perception.model import FUSION_GRAPH, GPU_GRAPH, GRAPH, Manifest
 from transpose_ros.perception.species import SPECIES
+from transpose_ros.training.batches import Mix, Stock
 from transpose_ros.training.memory import remember, save_memory
 
 _SCENERY = 0.25  # of the remembered crops also give a cell from anywhere
@@ -51,9 +52,9 @@ def assemble(
         manifest = calibrated or calibrate_first_look(folder, first.species, held_out, renders)
         seen = [photo for photo in photos if not photo.held_out]
         if first.config.dense_queries and not first.crop and any(photo.fruits for photo in seen):
-            save_memory(remember(first, seen, _SCENERY), folder)
+            save_memory(remember(first, Mix(Stock(seen), disguise=True), _SCENERY), folder)
     else:
-        _copy(base, folder, WEIGHTS, GRAPH, *[MEMORY] * (base / MEMORY).exists())
+        _copy(base, folder, WEIGHTS, GRAPH, *(name for name in (GPU_GRAPH, MEMORY) if (base / name).exists()))
         manifest = Manifest.read(base)
 
     if new_second or (base / FUSION_WEIGHTS).exists():

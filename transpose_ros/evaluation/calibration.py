@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import logit
 from scipy.stats import chi
 
-from transpose_ros.datasets.labelled import Labelled, usual_camera
+from transpose_ros.datasets.labelled import Labelled
 from transpose_ros.evaluation.detection import LEAST_IOU, Curve, Detections, curves, detect
 from transpose_ros.evaluation.poses import found_fruit
 from transpose_ros.perception.boxes import overlaps
@@ -128,7 +128,7 @@ def _verdicts(first: PoseEstimator, second: PoseEstimator, photos: list[Labelled
     yield np.zeros((0, 3))
     for photo in photos:
         rgb = photo.rgb()
-        camera = usual_camera(rgb)
+        camera = photo.camera(rgb)
         seen: Sightings = first.look(rgb, camera)[0]
         hits, counts = Detections(photo, seen).judged()
         if photo.fruits:  # beside the boxes there may be unboxed fruit, and a poor box is no wrong class

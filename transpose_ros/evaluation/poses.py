@@ -32,9 +32,17 @@ class PoseErrors(NamedTuple):
     """Of one labelled fruit."""
 
     name: str
-    typical: Errors  # as published
-    sized: Errors  # moved along its ray to where its true diameter puts it
     by_rule: dict[Translation, tuple[Errors, Errors]]
+
+    @property
+    def typical(self) -> Errors:
+        """As published."""
+        return self.by_rule[Translation.FUSED][0]
+
+    @property
+    def sized(self) -> Errors:
+        """Moved along its ray to where its true diameter puts it."""
+        return self.by_rule[Translation.FUSED][1]
 
 
 def add(true_points: np.ndarray, points: np.ndarray) -> float:
@@ -84,7 +92,7 @@ def pose_errors(
             by_rule[rule] = _errors(fruit, 1, image, truth), _errors(fruit, scale, image, truth) if scale > 0 else {}
             if fruit and rule is Translation.FUSED:
                 by_rule[rule][0].update(_doubts(fruit, image, truth, depth, true_depth))
-        yield PoseErrors(species.name, *by_rule[Translation.FUSED], by_rule)
+        yield PoseErrors(species.name, by_rule)
 
 
 def pose_figures(errors: Sequence[Errors]) -> dict[str, float]:

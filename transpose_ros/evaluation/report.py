@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from scipy.stats import chi2
 
-from transpose_ros.evaluation.detection import Curve, curves, match
+from transpose_ros.evaluation.detection import LOWEST_SCORE, Curve, curves, match
 from transpose_ros.evaluation.poses import AUC_LIMIT, counted
 from transpose_ros.evaluation.stems import IN_95
 from transpose_ros.evaluation.survey import Outcome, Survey, Tables
@@ -91,7 +91,7 @@ def _accuracy(axes: Axes, typical: list[dict], sized: list[dict]) -> None:
 
 def _false_poses(axes: Axes, survey: Survey) -> None:
     best = np.sort([each.ranked.seen.scores.max(initial=0) for each in survey.outcomes if each.given.image.empty])
-    limits = np.linspace(0.02, 1, 99)
+    limits = np.linspace(LOWEST_SCORE, 1, 99)
     axes.plot(limits, 1 - np.searchsorted(best, limits) / len(best), label="images without fruit")
     axes.set(xlabel="Threshold", ylabel="Share that get a pose", ylim=(0, 1.02))
 

@@ -22,6 +22,7 @@ class Config:
     learning_rate: float
     trunk_learning_rate: float
     frozen: tuple[str, ...]  # the trunk's first modules, which keep their pretrained weights
+    integer: bool  # whether a CPU runs its convolutions in 8 bits
 
 
 CONFIGS = {
@@ -43,6 +44,7 @@ CONFIGS = {
         learning_rate=1e-4,
         trunk_learning_rate=1e-5,
         frozen=("conv1", "bn1", "layer1"),
+        integer=False,
     ),
     "fast": Config(
         trunk="mobilenetv4_conv_small.e2400_r224_in1k",
@@ -62,5 +64,6 @@ CONFIGS = {
         learning_rate=1.5e-3,
         trunk_learning_rate=3e-4,
         frozen=("conv_stem", "bn1", "blocks.0"),
+        integer=True,
     ),
 }

@@ -1,6 +1,8 @@
 """Each network as an ONNX graph."""
 
 import math
+from contextlib import nullcontext
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +15,10 @@ from torch import Tensor, nn
 from transpose_ros.networks.fusion.fusionnet import FusionNet
 from transpose_ros.networks.fusion.head import rotation_from
 from transpose_ros.networks.fusion.pnp import solve
+from transpose_ros.networks.precision import in_bytes, in_halves
 from transpose_ros.networks.transpose import TransPose
 from transpose_ros.perception.estimator import CROPS
+from transpose_ros.perception.model import gpu_graph
 from transpose_ros.perception.runtime import INPUT, SPANS, CropOutputs, Outputs
 from transpose_ros.perception.species import SPECIES
 
@@ -82,16 +86,24 @@ class DeployedFusion(nn.Module):
 
 
 def export_graph(network: TransPose, path: Path, width: int = WIDTH, height: int = HEIGHT) -> None:
-    _export(Deployed(network), {INPUT: torch.zeros(1, height, width, 3, dtype=torch.uint8)}, Outputs._fields, path)
+    """A network that has learnt rounding gives two graphs: one for CPUs at `path`, and one for GPUs beside it."""
+    inputs = {INPUT: torch.zeros(1, height, width, 3, dtype=torch.uint8)}
+    with network.roundings.marked() if network.roundings else nullcontext():
+        model = _traced(Deployed(network), inputs, Outputs._fields)
+    if network.roundings:
+        in_halves((for_gpus := deepcopy(model)).graph)
+        _save(for_gpus, gpu_graph(path))
+        in_bytes(model.graph)
+    _save(model, path)
 
 
 def export_fusion_graph(network: FusionNet, path: Path) -> None:
     side = network.config.crop
     inputs = {INPUT: torch.zeros(CROPS, side, side, 3, dtype=torch.uint8), SPANS: torch.ones(CROPS)}
-    _export(DeployedFusion(network), inputs, CropOutputs._fields, path)
+    _save(_traced(DeployedFusion(network), inputs, CropOutputs._fields), path)
 
 
-def _export(module: nn.Module, inputs: dict[str, Tensor], outputs: tuple[str, ...], path: Path) -> None:
+def _traced(module: nn.Module, inputs: dict[str, Tensor], outputs: tuple[str, ...]) -> onnx.ModelProto:
     # ONNX Runtime folds batch norms as it loads. Folding them here would change the stored weights, which are exact in
     # half precision.
     program = torch.onnx.export(
@@ -108,7 +120,11 @@ def _export(module: nn.Module, inputs: dict[str, Tensor], outputs: tuple[str, ..
     # It cannot fold CastLike, though, which would leave every convolution's bias variable and the graph twice as slow.
     optimizer.fold_constants(program.model, input_size_limit=_LEAST_HALVED, output_size_limit=_LEAST_HALVED)
     optimizer.remove_unused_nodes(program.model)
-    model = program.model_proto
+    return program.model_proto
+
+
+def _save(model: onnx.ModelProto, path: Path) -> None:
+    optimizer.remove_unused_nodes(model)
     _halve_weights(model.graph)
     del model.graph.value_info[:]
     for part in (model.graph, *model.graph.node, *model.graph.input, *model.graph.output, *model.graph.initializer):

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import normalize, pad
 
 GEOMETRY = 21  # values before the class logits
+LOG_SIZE = 6
 _POINTS = 4  # the leading values that are pixel positions
 
 
@@ -67,7 +68,7 @@ class Guess:
     @property
     def log_size(self) -> Tensor:
         """Apparent diameter of the sphere with the fruit's volume."""
-        return self.values[..., 6]
+        return self.values[..., LOG_SIZE]
 
     @property
     def log_spreads(self) -> Tensor:

@@ -1,5 +1,6 @@
 """Where the decoder's queries come from: learnt as in the paper, or from the peaks of a dense head."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import grid_sample, max_pool2d
 
 from transpose_ros.networks.config import Config
-from transpose_ros.networks.guess import GEOMETRY, Guess, overlap
+from transpose_ros.networks.guess import GEOMETRY, LOG_SIZE, Guess, overlap
 from transpose_ros.networks.pyramid import STRIDES, conv_block
 from transpose_ros.networks.transformer import cell_centres, sine_code
 from transpose_ros.perception.species import SPECIES
@@ -16,6 +17,7 @@ from transpose_ros.perception.species import SPECIES
 PATCH_SIDE, PATCH_CHANNELS = 6, 32
 _PATCH_REACH = 0.55  # of the box's size, each way: just past its edges
 _CELLS_PER_QUERY = 48  # of the finest map; training crops need fewer queries than a frame
+_LIKELY = 3.5  # above a blank guess's logit: a chance of about a quarter
 
 
 class Queries(NamedTuple):
@@ -71,27 +73,33 @@ class DenseQueries(nn.Module):
             dense = Dense(blank.corrected(change), blank.centre, blank.log_side.exp() / 5)
 
             count = min(self.count, max(len(centres[0]) // _CELLS_PER_QUERY, 30), len(dense.centres))
-            best = _cells([self._peaks(level.detach().float()) for level in changes])[..., 0].topk(count).indices
-            start = blank[best].corrected(_take(change.detach(), best))
+            ranks = [
+                self._ranks(level.detach().float(), stride) for level, stride in zip(changes, STRIDES, strict=True)
+            ]
+            best = _cells(ranks)[..., 0].topk(count).indices
+            start = Guess(_take(blank.values.expand_as(change), best)).corrected(_take(change.detach(), best))
             tokens = self.embed(_take(_cells(features), best).float()) + self.embed_standing(self._standing(start))
             queries = Queries(start, tokens, sine_code(start.box_centre, tokens.shape[-1]))
             return dense, queries, self._patches(finest.float(), start)
 
-    @staticmethod
-    def _peaks(change: Tensor) -> Tensor:
-        """The best class's logit, pushed far down wherever a neighbour is better."""
-        best = change[:, GEOMETRY:].amax(1, keepdim=True)
-        return best - 30.0 * (best < max_pool2d(best, 3, 1, 1))
+    def _ranks(self, change: Tensor, stride: int) -> Tensor:
+        """The best class's logit, pushed far down wherever a neighbour is better.
+
+        In use, likely fruit go by their apparent size, so that the nearest are kept when there are too many.
+        """
+        ranks = best = change[:, GEOMETRY:].amax(1, keepdim=True)
+        if not self.training:
+            ranks = torch.where(best > _LIKELY, change[:, LOG_SIZE, None] + (_LIKELY + 5 + math.log(stride)), best)
+        return ranks - 30.0 * (best < max_pool2d(best, 3, 1, 1))
 
     @staticmethod
     def _standing(start: Guess) -> Tensor:
         """A query's classes and size, and how far better queries cover it, which is what marks a duplicate."""
         box, scores = start.box, start.logits.sigmoid()
-        better = box.new_ones(box.shape[1], box.shape[1]).tril(-1)  # topk sorts them, best first
-        iou = overlap(box[:, :, None], box[:, None])[0] * better
+        rivals = scores.amax(-1)[:, None]
+        iou = overlap(box[:, :, None], box[:, None])[0] * (rivals > rivals.transpose(1, 2))
         area = (2 * start.log_side).exp()
         inside = iou / (1 + iou) * (1 + area[:, None] / area[:, :, None])
-        rivals = scores.amax(-1)[:, None]
         covered = torch.stack([iou.amax(-1), (iou * rivals).amax(-1), (inside * rivals).amax(-1)], -1)
         if (known := len(SPECIES)) < scores.shape[-1]:  # a taught class stands as a blend of the built-in ones
             scores = scores[..., :known] + scores[..., known:].sum(-1, keepdim=True) / known
@@ -112,5 +120,6 @@ def _cells(maps: list[Tensor]) -> Tensor:
 
 
 def _take(cells: Tensor, index: Tensor) -> Tensor:
+    """Plain indexing would export as GatherND, which older builds of ONNX Runtime replay wrongly in a CUDA graph."""
     rows = index + torch.arange(len(cells), device=index.device)[:, None] * cells.shape[1]
     return cells.flatten(0, 1).index_select(0, rows.flatten()).unflatten(0, index.shape)

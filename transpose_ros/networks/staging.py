@@ -7,7 +7,7 @@ from pathlib import Path
 
 from transpose_ros.networks.weights import FUSION_WEIGHTS, WEIGHTS
 from transpose_ros.perception.errors import InputError
-from transpose_ros.perception.model import FUSION_GRAPH, GRAPH, MANIFEST
+from transpose_ros.perception.model import FUSION_GRAPH, GPU_GRAPH, GRAPH, MANIFEST
 
 CARD, MEMORY = "README.md", "memory.safetensors"
 
@@ -35,7 +35,8 @@ def staged_model(out: Path, overwrite: bool) -> Iterator[Path]:
 def check_free(out: Path, overwrite: bool) -> None:
     names = {path.name for path in out.iterdir()} if out.exists() else set()
     if names and (
-        MANIFEST not in names or names - {MANIFEST, GRAPH, FUSION_GRAPH, WEIGHTS, FUSION_WEIGHTS, MEMORY, CARD}
+        MANIFEST not in names
+        or names - {MANIFEST, GRAPH, FUSION_GRAPH, WEIGHTS, FUSION_WEIGHTS, MEMORY, CARD, GPU_GRAPH}
     ):
         raise InputError(f"{out} holds files that are not a model's: choose another folder")
     if names and not overwrite:

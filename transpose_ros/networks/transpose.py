@@ -12,6 +12,7 @@ from transpose_ros.networks.graft import Graft
 from transpose_ros.networks.guess import Guess
 from transpose_ros.networks.pyramid import STRIDES, Pyramid, Trunk, normalised
 from transpose_ros.networks.queries import PATCH_CHANNELS, PATCH_SIDE, Dense, DenseQueries, LearntQueries
+from transpose_ros.networks.rounding import BYTE_STEP, BYTE_ZERO, Roundings
 from transpose_ros.networks.transformer import Decoder, Encoder, cell_centres, sine_code
 from transpose_ros.perception.species import SPECIES, Species
 
@@ -40,6 +41,7 @@ class TransPose(nn.Module):
         self.depth_head = DepthHead(config)
         channels = [count + config.pyramid for count in (*fine, config.hidden)]
         self.graft = Graft(channels, tuple(names.index(each.name) for each in self.crop)) if crop else None
+        self.roundings = self._roundings() if config.integer else None
 
     def forward(self, rgb: Tensor) -> Prediction:
         """Take uint8 images (B, H, W, 3) whose sides are multiples of 32."""
@@ -50,15 +52,32 @@ class TransPose(nn.Module):
             )
         else:
             dense, queries, read = None, self.queries(rgb), maps[-1].permute(0, 2, 3, 1).flatten(1, 2)
-        return Prediction(self.decoder(*queries, read, places), self.depth_head(levels[0]), dense)
+        guesses = self.decoder(*queries, read, places)
+        return Prediction(guesses, self.depth_head(levels[0]), dense)
 
     def features(self, rgb: Tensor) -> tuple[Tensor, list[Tensor], list[Tensor]]:
         """The codes of the coarsest cells' places, the trunk's maps with the coarsest encoded, and the pyramid's."""
-        image = normalised(rgb)
+        image = (rgb.permute(0, 3, 1, 2).float() - BYTE_ZERO) * BYTE_STEP if self.roundings else normalised(rgb)
         *fine, coarsest = self.trunk(image)
         places = sine_code(cell_centres(coarsest, STRIDES[-1]), self.config.hidden)
         maps = [*fine, self.encoder(coarsest, places).unflatten(1, coarsest.shape[2:]).permute(0, 3, 1, 2)]
         return places, maps, self.pyramid(self.depth_trunk(image) if self.depth_trunk else maps)
+
+    def _roundings(self) -> Roundings:
+        """Every convolution with a batch norm runs on integers. The transformer, the heads and a graft do not."""
+        assert isinstance(self.queries, DenseQueries)
+        pyramid, queries, trunk = self.pyramid, self.queries, list(self.trunk.modules())
+        blocks = [self.encoder.narrow, *pyramid.lateral, *pyramid.smooth, *queries.towers, queries.narrow]
+        blocks += self.depth_head.convs
+        norms_and_sums = [
+            each for each in trunk if isinstance(each, nn.BatchNorm2d) or getattr(each, "has_skip", False)
+        ]
+        norms_and_sums[0] = self.trunk.body.get_submodule("act1")  # the first norm alone has its ReLU apart
+        return Roundings(
+            after=[*norms_and_sums, *blocks],
+            before=[pyramid.lateral[-1], *pyramid.smooth[:-1]],  # type: ignore[misc]
+            weights=[*trunk, *(part for block in blocks for part in block.children())],
+        )
 
     @staticmethod
     def graft_maps(maps: list[Tensor], levels: list[Tensor]) -> list[Tensor]:

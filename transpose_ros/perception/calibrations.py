@@ -18,10 +18,10 @@ _NAMES = {
     "resolution": ("image_size", "cameraresolution"),
 }
 _USUAL_NAME = {other: name for name, others in _NAMES.items() for other in others}
-_RADIAL, _FISHEYE = ("plumb_bob", "rational_polynomial", "radtan"), ("equidistant", "equi", "fisheye")
+_RADIAL, _FISHEYE = ("plumb_bob", "rational_polynomial", "radtan"), ("equidistant", "equi", "fisheye", "kannala_brandt")
 _OST_ENTRY = re.compile(r"^[ \t]*([a-z][a-z ]{0,30}[a-z])[ \t]*\r?\n([-+.\deE\s]+)$", re.MULTILINE)
-_LEAST_FOCAL = 0.05  # in image widths: wider than any fisheye
-_MOST_SKEW = 0.01  # of the focal length
+LEAST_FOCAL = 0.05  # in image widths: wider than any fisheye
+MOST_SKEW = 0.01  # of the focal length
 
 
 def read_calibration(path: Path) -> tuple[Any, ...]:
@@ -32,6 +32,15 @@ def read_calibration(path: Path) -> tuple[Any, ...]:
     if len(cameras) > 1:
         raise ValueError(f"it holds {len(cameras)} different calibrations: keep only this camera's")
     return cameras.pop()
+
+
+def usual_model(values: tuple[float, ...], model: str) -> tuple[tuple[float, ...], str] | None:
+    """The coefficients and the model's name as `Camera` takes them, if it is a known one in lower case."""
+    if model in _FISHEYE:
+        return values if any(values[4:]) else values[:4], "equidistant"  # some drivers pad to five
+    if model in ("", *_RADIAL) or (model == "none" and not any(values)):
+        return values, "rational_polynomial" if len(values) > 5 else "plumb_bob"  # one model, with more or fewer terms
+    return None
 
 
 def _documents(text: str) -> list[dict]:
@@ -64,7 +73,7 @@ def _arguments(fields: dict) -> tuple[Any, ...]:
         cx, cy, width, height = cx - x, cy - y, across or width, down or height
     if not (width.is_integer() and height.is_integer()):
         raise ValueError(f"the image's size is {width:g}x{height:g}: it must be in whole pixels")
-    if 0 < min(fx, fy) < _LEAST_FOCAL * width:
+    if 0 < min(fx, fy) < LEAST_FOCAL * width:
         raise ValueError(f"its focal lengths are {fx:g} and {fy:g}: they must be pixels, not millimetres or shares")
     return fx, fy, cx, cy, int(width), int(height), *_distortion(fields)
 
@@ -77,7 +86,7 @@ def _intrinsics(fields: dict) -> list[float]:
     if "camera_matrix" not in fields:
         raise ValueError("it has no 'camera_matrix', nor CameraInfo's 'k' or Kalibr's 'intrinsics'")
     fx, skew, cx, below, fy, cy, *last = _numbers(fields, "camera_matrix", 9)
-    if fx and (below or last != [0, 0, 1] or abs(skew) > _MOST_SKEW * abs(fx)):
+    if fx and (below or last != [0, 0, 1] or abs(skew) > MOST_SKEW * abs(fx)):
         raise ValueError("camera_matrix must read fx, 0, cx, 0, fy, cy, 0, 0, 1. MATLAB's is the transpose of that")
     return [fx, fy, cx, cy]
 
@@ -91,12 +100,10 @@ def _distortion(fields: dict) -> tuple[tuple[float, ...], str]:
             raise ValueError("it has no 'distortion_coefficients': for a lens without distortion, give five zeros")
         return (), "plumb_bob"
     values = tuple(_numbers(fields, "distortion_coefficients"))
-    if model in _FISHEYE:
-        return values if any(values[4:]) else values[:4], "equidistant"  # some drivers pad to five
     if not model and len(values) == 4 and any(values):
         raise ValueError("four coefficients suit two kinds of lens: add distortion_model, plumb_bob or equidistant")
-    if model in ("", *_RADIAL) or (model == "none" and not any(values)):
-        return values, "rational_polynomial" if len(values) > 5 else "plumb_bob"  # one model, with more or fewer terms
+    if usual := usual_model(values, model):
+        return usual
     raise ValueError(f"its distortion_model is '{model}', and not one of {', '.join(_RADIAL + _FISHEYE)}")
 
 

@@ -27,7 +27,7 @@ class PoseEstimator:
 
     Args:
         model: a model folder; the shipped one by default.
-        device: "auto", "cuda" or "cpu". `device` and `device_note` then say which was taken, and why.
+        device: "auto", "cuda", "tensorrt" or "cpu". `device` and `device_note` then say which was taken, and why.
         min_score: the least score that gives a pose; the model's own threshold by default.
         threads: CPU threads for the networks; by default one for each core, up to 4.
         crops: how many fruit of each image get FusionNet's second look. Time grows with each four; 0 turns it off.
@@ -50,12 +50,12 @@ class PoseEstimator:
         folder = shipped_model() if model is None else Path(model).expanduser()
         self.manifest = Manifest.read(folder)
         self.min_score = self.manifest.min_score if min_score is None else min_score
-        self._runtime = Runtime(folder / GRAPH, device, threads)
-        self.device, self.device_note = self._runtime.device, self._runtime.note
+        self.runtime = Runtime(folder / GRAPH, device, threads)
+        self.device, self.device_note = self.runtime.device, self.runtime.note
         self.crops, self.second_look, species = crops, None, self.manifest.species
         self.unsound = 0
         self._taught = np.array([each.taught for each in species])
-        classes = [(self._runtime.scores, len(species))]
+        classes = [(self.runtime.scores, len(species))]
         if crops and self.manifest.second_look:
             runtime = Runtime(folder / FUSION_GRAPH, self.device, threads, CropOutputs)
             self.second_look = SecondLook(runtime, self.manifest.second_look, np.array([s.symmetric for s in species]))
@@ -88,8 +88,8 @@ class PoseEstimator:
         _check(rgb, camera)
         rgb = np.ascontiguousarray(rgb)  # or OpenCV would copy it for each crop
         camera = camera.resized(rgb.shape[1], rgb.shape[0])
-        canvas, zoom = letterbox(rgb, self._runtime.shape[2], self._runtime.shape[1])
-        outputs, threshold = self._runtime.run(canvas[None]), self.manifest.min_score
+        canvas, zoom = letterbox(rgb, self.runtime.shape[2], self.runtime.shape[1])
+        outputs, threshold = self.runtime.run(canvas[None]), self.manifest.min_score
         least = min(self.min_score, WORTH_A_LOOK * threshold) if self.second_look else self.min_score
         outputs, dropped = candidates(outputs, least)
         self.unsound += dropped

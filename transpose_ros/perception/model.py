@@ -16,6 +16,7 @@ from transpose_ros.perception.species import SPECIES, Species
 
 FORMAT_VERSION = 1
 MANIFEST, GRAPH, FUSION_GRAPH = "manifest.json", "transpose.onnx", "fusionnet.onnx"
+GPU_GRAPH = "transpose.gpu.onnx"
 _SUMMED = (".onnx", ".safetensors")
 # A tensor names its file under this key, which follows the last byte of its length. Robots have no ONNX parser.
 _EXTERNAL_DATA = re.compile(rb"location(?<=[\x00\x08]location)")
@@ -97,6 +98,11 @@ class Manifest:
         (folder / MANIFEST).write_text(json.dumps(fields, indent=2) + "\n")
 
 
+def gpu_graph(graph: Path) -> Path:
+    """Where a model may keep the same network in half precision."""
+    return graph.with_suffix(".gpu.onnx")
+
+
 def shipped_model() -> Path:
     """`models/fast` in the checkout, or under `share/` in the prefix that pip or colcon installed to."""
     package = Path(__file__).resolve().parents[1]
@@ -124,7 +130,7 @@ def _checksum(data: bytes) -> str:
 
 
 def _check_file(file: Path, checksum: str | None) -> None:
-    is_graph = file.name in (GRAPH, FUSION_GRAPH)
+    is_graph = file.suffix == ".onnx"
     with reading(file, "part of this model", ModelError):
         data = read_bytes(file) if checksum or is_graph else b""
         if checksum and _checksum(data) != checksum:

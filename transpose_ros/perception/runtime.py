@@ -1,23 +1,16 @@
 """The networks' graphs in ONNX Runtime."""
 
-import ctypes
-import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from transpose_ros.perception.errors import DeviceError, InputError, ModelError
+from transpose_ros.perception.model import gpu_graph
+from transpose_ros.perception.providers import GPU_DEVICES, Loaded, on_cpu, on_gpu
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read as the library loads
-
-import onnxruntime
-
-DEVICES = ("auto", "cuda", "cpu")
+DEVICES = ("auto", *GPU_DEVICES, "cpu")
 INPUT, SPANS = "rgb", "spans"
-_CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
-_SLOWER = ["SkipLayerNormFusion"]  # on a CPU, than the operators that it replaces
-_MOST_THREADS = 4  # by default: more gain little on so small a graph, and the robot needs its cores
 
 
 class Outputs(NamedTuple):
@@ -56,63 +49,28 @@ class Runtime:
             raise InputError(f"unknown device '{device}': choose from {', '.join(DEVICES)}")
         if threads is not None and not (isinstance(threads, int) and 1 <= threads <= 256):
             raise InputError(f"threads must be a whole number from 1 to 256, not {threads!r}")
-        self._outputs, self._options = outputs, onnxruntime.SessionOptions()
-        self._options.intra_op_num_threads = threads or min(_usable_cores(), _MOST_THREADS)
-        self._options.log_severity_level = 3
-        self._options.add_session_config_entry("session.force_spinning_stop", "1")  # idle between frames
-
-        # The CPU goes first, so that a damaged model is never blamed on the GPU.
-        try:
-            self._load(graph, [_CPU])
+        self._outputs = outputs
+        try:  # the CPU goes first, so that a damaged model is never blamed on the GPU
+            self._take(on_cpu(graph, threads))
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise ModelError(f"{graph}: not a graph of ours that can be loaded: {error}") from error
         self.device, self.note = "cpu", "running on the CPU, as asked"
-        if device != "cpu":
-            fault = self._move_to_cuda(graph)
-            if fault and device == "cuda":
-                raise DeviceError(f"cannot run on CUDA: {fault}. Set the device to auto or cpu to run without it")
-            self.device, self.note = ("cpu", f"running on the CPU: {fault}") if fault else ("cuda", "running on CUDA")
+        if device == "cpu":
+            return
+        wanted = "cuda" if device == "auto" else device
+        try:
+            self._take(loaded := on_gpu(gpu_graph(graph) if gpu_graph(graph).exists() else graph, wanted))
+            self.device, self.note = wanted, f"running on {loaded.way}"
+        except Exception as error:
+            if device != "auto":
+                raise DeviceError(
+                    f"cannot run on {GPU_DEVICES[device]}: {error}. Set the device to auto or cpu to run without it"
+                ) from error
+            self.note = f"running on the CPU: {error}"
 
     def run(self, *inputs: np.ndarray) -> Any:
-        return self._outputs(*self._session.run(self._outputs._fields, dict(zip((INPUT, SPANS), inputs, strict=False))))
+        return self._outputs(**self._loaded.run(dict(zip((INPUT, SPANS), inputs, strict=False))))
 
-    def _load(self, graph: Path, providers: list) -> None:
-        session = onnxruntime.InferenceSession(
-            str(graph),
-            self._options,
-            providers,
-            enable_fallback=False,
-            disabled_optimizers=_SLOWER if providers == [_CPU] else [],
-        )
-        if len(providers) > len(session.get_providers()):  # it falls back on the CPU without an error
-            raise DeviceError("its libraries did not load; `pip install 'onnxruntime-gpu[cuda,cudnn]'` brings them")
-        self.shape = session.get_inputs()[0].shape
-        blanks = {
-            each.name: np.ones(each.shape, np.uint8 if each.name == INPUT else np.float32)
-            for each in session.get_inputs()
-        }
-        for _ in range(2):  # the first run plans its memory, and the second claims it
-            self.scores = session.run(self._outputs._fields, blanks)[0].shape[1]
-        self._session = session
-
-    def _move_to_cuda(self, graph: Path) -> str | None:
-        """Returns why it could not."""
-        if _CUDA not in onnxruntime.get_available_providers():
-            return "this build of ONNX Runtime has no CUDA provider"
-        try:
-            status = ctypes.CDLL("libcuda.so.1").cuInit(0)
-        except OSError:
-            return "there is no NVIDIA driver (libcuda.so.1)"
-        if status:
-            return f"the NVIDIA driver finds no usable GPU (CUDA error {status})"
-        try:
-            if hasattr(onnxruntime, "preload_dlls"):  # a Jetson's own build may be older
-                onnxruntime.preload_dlls()
-            self._load(graph, [(_CUDA, {"cudnn_conv_algo_search": "HEURISTIC"}), _CPU])
-        except Exception as error:
-            return f"the CUDA provider failed: {error}"
-        return None
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    def _take(self, loaded: Loaded) -> None:
+        blank = self._outputs(**loaded.run(loaded.blanks))
+        self._loaded, self.shape, self.scores = loaded, loaded.blanks[INPUT].shape, blank[0].shape[1]

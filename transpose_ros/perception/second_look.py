@@ -44,11 +44,11 @@ class Findings(NamedTuple):
 class SecondLook:
     def __init__(self, runtime: Runtime, scales: LookScales, symmetric: np.ndarray) -> None:
         """`symmetric` says of each class whether it is."""
-        self._runtime, self._scales, self._symmetric = runtime, scales, symmetric
+        self.runtime, self._scales, self._symmetric = runtime, scales, symmetric
 
     def at(self, seen: Sightings, rgb: np.ndarray, camera: Camera) -> Findings:
         """The graph takes a fixed number of crops. Spare ones show the same fruit rolled, for an average."""
-        count, (batch, side, *_) = len(seen.bearings), self._runtime.shape
+        count, (batch, side, *_) = len(seen.bearings), self.runtime.shape
         slots = np.arange(-(-count // batch) * batch)
         owners, rolls = slots % count, slots // count % len(_ROLLS)
         lengths = sides(seen.boxes)
@@ -57,9 +57,7 @@ class SecondLook:
         upright = [crop(rgb, homography(camera, *each), side) for each in zip(frames, spans, strict=True)]
         crops = np.array([_rolled(upright[owner], roll) for owner, roll in zip(owners, rolls, strict=True)])
         frames, spans = frames[owners] @ _ROLLS[rolls], spans[owners]
-        runs = [
-            self._runtime.run(crops[n : n + batch], spans[n : n + batch].astype(np.float32)) for n in slots[::batch]
-        ]
+        runs = [self.runtime.run(crops[n : n + batch], spans[n : n + batch].astype(np.float32)) for n in slots[::batch]]
         outputs = CropOutputs(*(np.concatenate(each, dtype=float) for each in zip(*runs, strict=True)))
         found = findings(seen, outputs, frames, spans, self._scales)
         # Real bananas vary in shape far more than rendered ones, so a look does not make their place any surer.

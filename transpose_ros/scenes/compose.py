@@ -3,13 +3,12 @@
 import numpy as np
 
 from transpose_ros.perception.camera import Camera
-from transpose_ros.perception.geometry import unit
+from transpose_ros.perception.geometry import frame_along, unit
 from transpose_ros.perception.species import SPECIES, Species
 from transpose_ros.scenes import textures
 from transpose_ros.scenes.assets import Assets, read_photo
 from transpose_ros.scenes.chance import log_uniform, pick
 from transpose_ros.scenes.fruit import Variety
-from transpose_ros.scenes.grids import frame_along
 from transpose_ros.scenes.orchard import orchard
 from transpose_ros.scenes.peel import peel
 from transpose_ros.scenes.scene import Light, Scene, View, rigid

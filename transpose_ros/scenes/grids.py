@@ -3,16 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from transpose_ros.perception.geometry import unit
+from transpose_ros.perception.geometry import frame_along, unit
 
 UP = np.array([0.0, 0.0, 1.0])
-
-
-def frame_along(z: ArrayLike, x_hint: ArrayLike) -> np.ndarray:
-    """Rotations (..., 3, 3) with the given z axis, and x as near to the hint as it can be."""
-    z = unit(z)
-    y = unit(np.cross(z, np.asarray(x_hint, float)))
-    return np.stack([np.cross(y, z), y, z], axis=-1)
 
 
 def revolve(radii: ArrayLike, heights: ArrayLike, segments: int = 20) -> np.ndarray:

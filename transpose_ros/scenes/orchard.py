@@ -4,12 +4,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from transpose_ros.perception.geometry import unit
+from transpose_ros.perception.geometry import frame_along, unit
 from transpose_ros.scenes import props, textures
 from transpose_ros.scenes.assets import Assets
 from transpose_ros.scenes.chance import log_uniform, pick
 from transpose_ros.scenes.fruit import Variety
-from transpose_ros.scenes.grids import UP, arc, frame_along, tube
+from transpose_ros.scenes.grids import UP, arc, tube
 from transpose_ros.scenes.placing import Room, move
 from transpose_ros.scenes.scene import Material, Surface, View
 

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
+from transpose_ros.perception.geometry import frame_along
 from transpose_ros.scenes import props
-from transpose_ros.scenes.grids import UP, frame_along
+from transpose_ros.scenes.grids import UP
 from transpose_ros.scenes.scene import Surface, View
 
 _NEAREST = 0.03  # metres in front of the lens

@@ -3,11 +3,12 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from transpose_ros.perception.geometry import frame_along
 from transpose_ros.scenes import props, textures
 from transpose_ros.scenes.assets import Assets, read_photo
 from transpose_ros.scenes.chance import pick
 from transpose_ros.scenes.fruit import Variety
-from transpose_ros.scenes.grids import UP, frame_along
+from transpose_ros.scenes.grids import UP
 from transpose_ros.scenes.placing import Room, move
 from transpose_ros.scenes.scene import Material, Surface, View
 

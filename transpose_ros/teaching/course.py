@@ -27,7 +27,7 @@ def teaching_course(start: Path, crop: tuple[Species, ...], photos: list[Labelle
     photos = [replace(photo, species=network.species) for photo in photos]
     assert network.graft
     network.graft.train().requires_grad_(True)
-    fit_gates(network.graft.gates, memory, remember(network, photos, scenery=0))
+    fit_gates(network.graft.gates, memory, remember(network, Mix(Stock(photos)), scenery=0))
     if taught := network.decoder.heads.taught:  # it starts as the mean of the built-in classes
         built_in = network.decoder.heads.label.state_dict()
         taught.load_state_dict(

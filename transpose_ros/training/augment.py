@@ -43,7 +43,7 @@ def reframed(sample: Sample, width: int, height: int, rng: np.random.Generator, 
 
 
 def relit(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Another exposure, white balance, focus and sensor."""
+    """Another exposure, white balance, focus, sensor and compression."""
     saturation = log_uniform(rng, 0.6, 1.3)
     rgb = cv2.transform(rgb, saturation * np.eye(3) + (1 - saturation) * np.array([[0.3, 0.59, 0.11]]))
     if rng.random() < 0.25:
@@ -61,4 +61,8 @@ def relit(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.25:
         level = int(rng.integers(2, 12))
         rgb = cv2.addWeighted(rgb, 1, rng.integers(0, 2 * level + 1, rgb.shape, np.uint8), 1, -level)
+    if rng.random() < 0.25:
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 90))]
+        jpeg = cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), quality)
+        rgb = cv2.cvtColor(cv2.imdecode(jpeg[1], cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)  # type: ignore[arg-type]
     return rgb

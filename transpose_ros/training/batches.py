@@ -64,9 +64,12 @@ class Stock:
 class Batch(NamedTuple):
     rgb: torch.Tensor  # (B, H, W, 3) uint8
     depth: torch.Tensor  # (B, H / 4, W / 4, 2), as in Sample
-    fruits: list[Targets]
-    ignored: list[torch.Tensor]
-    unboxed: list[int]
+    fruits: Targets  # of all the images
+    fruit_images: torch.Tensor  # which image each is in
+    ignored: torch.Tensor  # boxes, likewise
+    ignored_images: torch.Tensor
+    unboxed: torch.Tensor  # (B,)
+    weights: torch.Tensor  # (B,); crowded images count for less per fruit, or a few trees would outvote every close-up
 
     @property
     def inputs(self) -> tuple:
@@ -74,12 +77,15 @@ class Batch(NamedTuple):
 
 
 class Mix:
-    """Draws training samples."""
+    """Draws training samples. With `disguise`, orange trees also stand in for other trees."""
 
-    def __init__(self, stock: Stock, size: int = 16, whole_frames: float = 0.0, seed: int = 0) -> None:
+    def __init__(
+        self, stock: Stock, size: int = 16, whole_frames: float = 0.0, seed: int = 0, disguise: bool = False
+    ) -> None:
         self.size, self.whole_frames, self.seed, self.species = size, whole_frames, seed, stock.species
         self.renders, self.cutouts, self.counts = stock.renders, stock.cutouts, stock.counts
-        self.boxed, self.empty, self.unboxed = _Pool(stock.boxed), _Pool(stock.empty), _Pool(stock.unboxed)
+        self.disguise = disguise
+        self.boxed, self.empty, self.unboxed = _Pool(stock.boxed, disguise), _Pool(stock.empty), _Pool(stock.unboxed)
         sources = self.renders, self.boxed.photos, self.cutouts.images, self.empty.photos, self.unboxed.photos
         if not any(sources[:3]):
             raise InputError("there is no fruit to train on: give --renders, --photos with boxes, or --cutouts")
@@ -88,18 +94,19 @@ class Mix:
 
     def draw(self, width: int, height: int, rng: np.random.Generator) -> Sample:
         source = rng.choice(list(SHARES), p=self.shares)
+        disguising = source == "boxed" and self.disguise
         if source == "render":
             sample = reframed(
                 sample_of(self.renders[rng.integers(len(self.renders))]), width, height, rng, upright=True
             )
         elif source == "pasted":
             sample = self.cutouts.pasted(self._backdrop(width, height, rng), rng)
-        elif source == "boxed":
+        elif disguising:
             sample = reframed(disguised(self.boxed.draw(rng), rng), width, height, rng)
         else:
             sample = reframed(getattr(self, source).draw(rng), width, height, rng)
         depth = _depth_from_sizes(sample, self.species) if sample.depth is None else sample.depth
-        rgb = sample.rgb if source == "boxed" else ripened(sample.rgb, set(sample.fruits.label), rng)
+        rgb = sample.rgb if disguising else ripened(sample.rgb, set(sample.fruits.label), rng)
         return replace(sample, rgb=relit(rgb, rng), depth=depth)
 
     def _backdrop(self, width: int, height: int, rng: np.random.Generator) -> Sample:
@@ -125,13 +132,15 @@ class Mix:
 class _Pool:
     """Photos, drawn so that small sets, rare classes and look-alikes come up more often than their share."""
 
-    def __init__(self, photos: list[Labelled]) -> None:
+    def __init__(self, photos: list[Labelled], more_oranges: bool = False) -> None:
         self.photos = photos
         groups = [(photo.path.parent, max(photo.labels, default=-1)) for photo in photos]
         counts, classes = Counter(groups), Counter(label for _, label in groups)
         rarity = np.array([(max(counts[group], 30) * classes[group[1]]) ** -0.4 for group in groups])
-        # Orange trees also stand in for other trees.
-        doubled = [bool(photo.things) if photo.empty else set(photo.labels) == {LABELS["orange"]} for photo in photos]
+        doubled = [
+            bool(photo.things) if photo.empty else more_oranges and set(photo.labels) == {LABELS["orange"]}
+            for photo in photos
+        ]
         self.weights = np.cumsum(rarity * (1 + np.array(doubled)))
 
     def draw(self, rng: np.random.Generator) -> Sample:
@@ -166,10 +175,15 @@ def tensor(array: np.ndarray) -> torch.Tensor:
 
 
 def collated(samples: list[Sample]) -> Batch:
+    images, counts = np.arange(len(samples)), np.array([len(sample.fruits.box) for sample in samples])
+    columns = zip(*(sample.fruits for sample in samples), strict=True)
     return Batch(
         rgb=tensor(np.stack([sample.rgb for sample in samples])),
         depth=tensor(np.array([sample.depth for sample in samples])),
-        fruits=[Targets(*map(tensor, sample.fruits)) for sample in samples],
-        ignored=[tensor(sample.ignored) for sample in samples],
-        unboxed=[sample.unboxed for sample in samples],
+        fruits=Targets(*(tensor(np.concatenate(column)) for column in columns)),
+        fruit_images=tensor(images.repeat(counts)),
+        ignored=tensor(np.concatenate([sample.ignored for sample in samples])),
+        ignored_images=tensor(images.repeat([len(sample.ignored) for sample in samples])),
+        unboxed=torch.tensor([sample.unboxed for sample in samples]),
+        weights=tensor(np.maximum(counts / 3, 1) ** -0.5),
     )

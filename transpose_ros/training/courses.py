@@ -52,8 +52,10 @@ def transpose_course(folders: Folders, recipe: Recipe, start: Path | None, resum
         raise InputError(f"unknown configuration '{recipe.config}': choose from {', '.join(CONFIGS)}")
     config = CONFIGS[recipe.config]
     network, history = _begun(recipe, config, start, load_weights, lambda: TransPose(config, (), not resuming))
-    mix = Mix(folders.read(network.species), recipe.batch, recipe.whole_frames, recipe.seed)
-    return Course(network, Loss(config, network.species), mix, history)
+    if network.crop:
+        raise InputError(f"{start} has been taught, and training would undo that: train its base, and teach again")
+    mix = Mix(folders.read(), recipe.batch, recipe.whole_frames, recipe.seed, disguise=True)
+    return Course(network, Loss(config), mix, history)
 
 
 def fusion_course(sources: Sources, classes: int, recipe: Recipe, start: Path | None, resuming: bool) -> Course:

@@ -201,6 +201,7 @@ def train(run: Path, course: Course, recipe: Recipe, machines: Machines) -> bool
         log_every_n_steps=10,
         enable_checkpointing=False,
         enable_model_summary=False,
+        benchmark=True,  # the batches have three shapes
     )
     loader = DataLoader(_Stream(trainee), batch_size=None, num_workers=machines.workers)
     with redirect_stdout(sys.stderr), warnings.catch_warnings():  # the progress bar is no result

@@ -15,7 +15,7 @@ from transpose_ros.training.pose_loss import SPREAD_WEIGHT, PoseLoss, laplace_lo
 from transpose_ros.training.sample import Targets
 
 _SOBEL = torch.tensor([[-1.0, 0, 1], [-2, 0, 2], [-1, 0, 1]]) / 8
-_OFF_FRUIT_WEIGHT = 0.03
+_OFF_FRUIT_WEIGHT = 0.06
 
 
 class Loss(nn.Module):
@@ -37,9 +37,9 @@ class Loss(nn.Module):
 
     def _set_loss(self, guess: Guess, batch: Batch, size: Tensor) -> dict[str, Tensor]:
         fixed = guess.detach()
-        pairs = [hungarian(fixed[image], fruits, size) for image, fruits in enumerate(batch.fruits)]
-        index, fruits, weights = _gathered(pairs, batch)
-        log_p = guess.log_probabilities
+        queries, chosen = hungarian(fixed, batch.fruits, batch.fruit_images, size)
+        index, fruits = (batch.fruit_images[chosen], queries), batch.fruits.select(chosen)
+        weights, log_p = batch.weights[index[0]], guess.log_probabilities
         unmatched = self.no_object_weight * _counted(fixed.box_centre, guess, batch).amin(-1)
         unmatched[index] = 0
         # A poor box earns a lower score, so that the best boxes rank first.
@@ -47,25 +47,25 @@ class Loss(nn.Module):
         matched = log_p[index]
         label = quality * matched.gather(1, fruits.label[:, None])[:, 0] + (1 - quality) * matched[:, -1]
         terms = self._pair_losses(guess[index], fruits, weights, size)
-        terms["class"] = -1.5 * (weights @ label + (unmatched * log_p[..., -1] * _image_weights(batch)[:, None]).sum())
-        return {name: term / (weights.sum() + 0.3 * len(batch.fruits)) for name, term in terms.items()}
+        terms["class"] = -1.5 * (weights @ label + (unmatched * log_p[..., -1] * batch.weights[:, None]).sum())
+        return {name: term / (weights.sum() + 0.3 * len(batch.rgb)) for name, term in terms.items()}
 
     def _dense_loss(self, dense: Dense, batch: Batch, size: Tensor) -> dict[str, Tensor]:
         fixed, logits = dense.guess.detach(), dense.guess.logits
-        found = [aligned_cells(fixed[image], *dense[1:], fruits) for image, fruits in enumerate(batch.fruits)]
-        index, fruits, weights = _gathered([each[:2] for each in found], batch)
-        scores = torch.cat([each[2] for each in found])
+        cells, chosen, scores = aligned_cells(dense, batch.fruits, batch.fruit_images)
+        index, fruits = (batch.fruit_images[chosen], cells), batch.fruits.select(chosen)
+        weights = batch.weights[index[0]]
         wanted, counted = torch.zeros_like(logits), _counted(dense.centres.expand(len(logits), -1, -1), fixed, batch)
         wanted[(*index, fruits.label)] = scores
         counted[index] = 1
-        for image, label in enumerate(batch.unboxed):
-            if label >= 0:  # its fruit are somewhere: most likely where the network already looks
-                cells = fixed.logits[image].amax(-1).topk(3).indices
-                wanted[image, cells, label], counted[image, cells] = 0.75, 1
-        focus = (logits.sigmoid() - wanted) ** 2 * counted * _image_weights(batch)[:, None, None]
+        # The fruit of a class-only photo are somewhere: most likely where the network already looks.
+        unboxed = (batch.unboxed >= 0).nonzero()
+        likely = unboxed, fixed.logits[unboxed[:, 0]].amax(-1).topk(3).indices
+        wanted[(*likely, batch.unboxed[unboxed])], counted[likely] = 0.75, 1
+        focus = (logits.sigmoid() - wanted) ** 2 * counted * batch.weights[:, None, None]
         terms = self._pair_losses(dense.guess[index], fruits, weights * scores, size)
         terms["class"] = 4 * (focus * binary_cross_entropy_with_logits(logits, wanted, reduction="none")).sum()
-        return {name: term / (weights @ scores + len(batch.fruits)) for name, term in terms.items()}
+        return {name: term / (weights @ scores + len(batch.rgb)) for name, term in terms.items()}
 
     def _pair_losses(self, guess: Guess, fruits: Targets, weights: Tensor, size: Tensor) -> dict[str, Tensor]:
         return {"box": weights @ patch_cost(guess.box, fruits.box, size), **self.pose(guess, fruits, weights)}
@@ -86,26 +86,10 @@ def depth_loss(predicted: Tensor, target: Tensor) -> dict[str, Tensor]:
     return {"depth": (weights * values).sum(), "mask": 2 * mask}
 
 
-def _image_weights(batch: Batch) -> Tensor:
-    """Crowded images count for less per fruit, or a few trees would outvote every close-up."""
-    return torch.tensor([max(len(fruits.box) / 3, 1) ** -0.5 for fruits in batch.fruits], device=batch.rgb.device)
-
-
-def _gathered(pairs: list[tuple[Tensor, Tensor]], batch: Batch) -> tuple[tuple[Tensor, Tensor], Targets, Tensor]:
-    """Each image's pairs as one list: an index (image, guess), the fruit, and their weights."""
-    images = torch.cat([torch.full_like(guesses, image) for image, (guesses, _) in enumerate(pairs)])
-    chosen = [fruits.select(index) for fruits, (_, index) in zip(batch.fruits, pairs, strict=True)]
-    fruits = Targets(*map(torch.cat, zip(*chosen, strict=True)))
-    return (images, torch.cat([guesses for guesses, _ in pairs])), fruits, _image_weights(batch)[images]
-
-
 def _counted(points: Tensor, guess: Guess, batch: Batch) -> Tensor:
     """For points (B, N, 2), 1 for each class (B, N, C) whose absence there is certain, and otherwise 0."""
-    counted = torch.ones_like(guess.logits)
-    for image, (boxes, unboxed) in enumerate(zip(batch.ignored, batch.unboxed, strict=True)):
-        if len(boxes):
-            at = points[image, :, None]
-            counted[image, ((at >= boxes[:, :2]) & (at <= boxes[:, 2:])).all(-1).any(-1)] = 0
-        if unboxed >= 0:
-            counted[image, :, unboxed] = 0
-    return counted
+    at, boxes = points[batch.ignored_images], batch.ignored[:, None]
+    inside = ((at >= boxes[..., :2]) & (at <= boxes[..., 2:])).all(-1).float()
+    clear = torch.zeros_like(points[..., 0]).index_add(0, batch.ignored_images, inside) == 0
+    boxed = batch.unboxed[:, None] != torch.arange(guess.logits.shape[-1], device=points.device)
+    return (clear[..., None] & boxed[:, None]).float()

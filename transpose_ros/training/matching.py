@@ -1,11 +1,13 @@
-"""Which guess answers for which fruit."""
+"""Which guess answers for which fruit. A batch's fruit come as one list, in the order of their images."""
 
+import numpy as np
 import torch
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 from transpose_ros.networks.guess import Guess, overlap
 from transpose_ros.networks.pyramid import STRIDES
+from transpose_ros.networks.queries import Dense
 from transpose_ros.training.sample import Targets
 
 L1_WEIGHT, GIOU_WEIGHT = 5.0, 2.0
@@ -20,32 +22,35 @@ def patch_cost(box: Tensor, true_box: Tensor, image_size: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def hungarian(guess: Guess, fruits: Targets, image_size: Tensor) -> tuple[Tensor, Tensor]:
-    """The cheapest one-to-one pairs in one image, as indices of queries and of fruit."""
-    cost = patch_cost(guess.box[:, None], fruits.box[None], image_size) - guess.log_probabilities.exp()[:, fruits.label]
-    queries, matched = linear_sum_assignment(cost.nan_to_num(1e4).cpu().numpy())
-    return torch.as_tensor(queries, device=cost.device), torch.as_tensor(matched, device=cost.device)
+def hungarian(guess: Guess, fruits: Targets, images: Tensor, image_size: Tensor) -> tuple[Tensor, Tensor]:
+    """The cheapest one-to-one pairs in each image, as indices of queries and of fruit."""
+    chances = guess.log_probabilities.exp()[images, :, fruits.label]
+    costs = (patch_cost(guess.box[images], fruits.box[:, None], image_size) - chances).nan_to_num(1e4).cpu().numpy()
+    pairs = []
+    for rows in np.split(np.arange(len(costs)), np.flatnonzero(np.diff(images.cpu().numpy())) + 1):
+        matched, queries = linear_sum_assignment(costs[rows])
+        pairs.append([queries, rows[matched]])
+    return tuple(torch.as_tensor(np.hstack(pairs), device=images.device))  # type: ignore[return-value]
 
 
 @torch.no_grad()
-def aligned_cells(guess: Guess, centres: Tensor, strides: Tensor, fruits: Targets) -> tuple[Tensor, Tensor, Tensor]:
-    """Give each fruit of one image the few central cells that already answer best.
+def aligned_cells(dense: Dense, fruits: Targets, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Give each fruit the few central cells that already answer best.
 
     Returns indices of cells and of fruit, and the score in 0..1 that each cell should learn.
     """
-    if not len(fruits.box):
-        return fruits.label, fruits.label, centres.new_zeros(0)
+    guess, centres, strides = dense
     low, high = fruits.box[:, None, :2], fruits.box[:, None, 2:]
-    off_centre = ((centres - (low + high) / 2).abs() / torch.maximum(0.35 * (high - low), 0.6 * strides[:, None])).amax(
-        -1
-    )
+    reach = torch.maximum(0.35 * (high - low), 0.6 * strides[:, None])
+    off_centre = ((centres - (low + high) / 2).abs() / reach).amax(-1)
     cells_across = (high - low).prod(-1).sqrt() / strides
     fits = ((cells_across > 2.5) | (strides == STRIDES[0])) & ((cells_across < 9) | (strides == STRIDES[-1]))
-    iou = overlap(guess.box[None], fruits.box[:, None])[0]
-    merit = (iou + 0.02) ** 4 * guess.logits.sigmoid().T[fruits.label].sqrt() * torch.exp(-(off_centre**2))
+    iou = overlap(guess.box[images], fruits.box[:, None])[0]
+    merit = (iou + 0.02) ** 4 * guess.logits[images, :, fruits.label].sigmoid().sqrt() * torch.exp(-(off_centre**2))
     merit = merit * (fits & (off_centre < 1))
     merit = merit * (merit >= merit.topk(min(_CELLS_PER_FRUIT, len(centres))).values[:, -1:])
     best_iou = (iou * (merit > 0)).amax(1, keepdim=True).clamp(min=0.3)
-    score, fruit = ((merit / merit.amax(1, keepdim=True).clamp(min=1e-20)).sqrt() * best_iou).max(0)
-    cells = score.nonzero()[:, 0]
-    return cells, fruit[cells], score[cells]
+    score = (merit / merit.amax(1, keepdim=True).clamp(min=1e-20)).sqrt() * best_iou
+    highest = torch.zeros_like(guess.log_size).scatter_reduce(0, images[:, None].expand_as(score), score, "amax")
+    fruit, cells = ((score > 0) & (score == highest[images])).nonzero().T
+    return cells, fruit, score[fruit, cells]

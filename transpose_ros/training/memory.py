@@ -14,12 +14,11 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from transpose_ros.datasets.labelled import Labelled
 from transpose_ros.networks.pyramid import STRIDES
 from transpose_ros.networks.staging import MEMORY
 from transpose_ros.networks.transpose import TransPose
 from transpose_ros.perception.errors import ModelError
-from transpose_ros.training.batches import Mix, Stock
+from transpose_ros.training.batches import Mix
 
 Memory = list[Tensor]  # (cells, channels) for each level
 
@@ -31,15 +30,15 @@ _CAUTION = 2  # how much worse it is to take a known fruit for the user's than t
 
 
 @torch.no_grad()
-def remember(network: TransPose, photos: list[Labelled], scenery: float) -> Memory:
+def remember(network: TransPose, mix: Mix, scenery: float) -> Memory:
     """Cells near the middles of fruit, and with the chance `scenery` anywhere, in crops as training sees them."""
     rng, cells = np.random.default_rng(0), [[] for _ in STRIDES]  # type: ignore[var-annotated]
-    for batch in islice(Mix(Stock(photos)).batches(0, 0, 1), min(_MOST_BATCHES, 2 * len(photos))):
+    for batch in islice(mix.batches(0, 0, 1), min(_MOST_BATCHES, 2 * sum(mix.counts.values()))):
         for level, maps, stride in zip(
             cells, network.graft_maps(*network.features(batch.rgb)[1:]), STRIDES, strict=True
         ):
-            for features, fruits in zip(maps.permute(0, 2, 3, 1), batch.fruits, strict=True):
-                places = _places(fruits.box.numpy() / stride, stride, rng)
+            for image, features in enumerate(maps.permute(0, 2, 3, 1)):
+                places = _places(batch.fruits.box[batch.fruit_images == image].numpy() / stride, stride, rng)
                 places += [rng.uniform(0, features.shape[1::-1])] * (rng.random() < scenery)
                 level += [features[int(y), int(x)].clone() for x, y in places]
         if min(map(len, cells)) >= _KEPT:
