@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -44,6 +46,20 @@ def test_a_bad_file_is_named_and_the_rest_go_on_and_no_picture_is_overwritten(tr
     assert result.stdout.count(" apple ") == 5
     assert (tmp_path / "000.jpg").read_text() == "not a picture"
     assert np.abs(read_rgb(tmp_path / "000-2.jpg").astype(int) - first_frame.rgb).max() > 100
+
+
+def test_photos_keep_their_order_around_bad_ones(transpose, first_frame):
+    good = [str(first_frame.path.with_name(f"{number:03d}.jpg")) for number in (30, 0, 50, 0, 10)]
+    result = transpose("detect", *good[:2], "gone.png", *good[2:], "--fov", 60, "--json", status=1)
+    lines = [json.loads(line) for line in result.stdout.splitlines()]
+    assert [line["image"] for line in lines] == good
+    assert lines[0]["fruits"] != lines[1]["fruits"] == lines[3]["fruits"]
+
+
+@pytest.mark.parametrize(("arguments", "unwanted"), [("detect --help", "scipy"), ("--help", "torch")])
+def test_start_up_imports_only_what_it_needs(arguments, unwanted):
+    script = f"import sys; sys.modules['{unwanted}'] = None; from transpose_ros.cli.main import main; main()"
+    subprocess.run([sys.executable, "-c", script, *arguments.split()], check=True, capture_output=True)
 
 
 def test_a_field_of_view_gives_the_same_positions_less_surely(transpose, shipped, first_frame):

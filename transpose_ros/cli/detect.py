@@ -28,7 +28,7 @@ from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.estimator import CROPS, PoseEstimator
 from transpose_ros.perception.fruit import Fruit
 from transpose_ros.perception.images import write_rgb
-from transpose_ros.perception.photos import read_photo
+from transpose_ros.perception.photos import read_photos
 from transpose_ros.perception.wanted import Wanted
 
 
@@ -59,25 +59,24 @@ def detect(
     if save:
         save.mkdir(parents=True, exist_ok=True)
     failed, told = False, set[str]()
-    for image in images:
+    for image, photo in zip(images, read_photos(images, stated), strict=True):
         try:
-            rgb, calibration, doubts = read_photo(image, stated)
+            rgb, calibration, doubts = photo.result()
             for doubt in doubts:
                 if doubt not in told:
                     echo(f"warning: {image}, and any like it: {doubt}", err=True)
             told.update(doubts)
             fruits = wanted.among(estimator.estimate(rgb, calibration))
-            (_print_json if as_json else _print_table)(image, fruits)
+            if as_json:
+                echo(json_line(image, fruits))
+            else:
+                _print_table(image, fruits)
             if save:
                 write_rgb(free_name(save, Path(image).stem), annotate(rgb, fruits, calibration))
         except InputError as error:
             complain(error if str(error).startswith(image) else f"{image}: {error}")
             failed = True
     raise Exit(int(failed))
-
-
-def _print_json(image: str, fruits: list[Fruit]) -> None:
-    echo(json_line(image, fruits))
 
 
 def _print_table(image: str, fruits: list[Fruit]) -> None:

@@ -1,15 +1,14 @@
 """The results that `detect` and `track` both write."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 
 from transpose_ros.perception.fruit import Fruit
 
 
 def json_line(image: str | int, fruits: list[Fruit], **more: object) -> str:
-    fields = {"image": image, **more, "fruits": [asdict(fruit) | {"stem": fruit.stem} for fruit in fruits]}
-    return json.dumps(fields, default=lambda array: array.tolist())
+    described = [vars(fruit) | {"observation": vars(fruit.observation), "stem": fruit.stem} for fruit in fruits]
+    return json.dumps({"image": image, **more, "fruits": described}, default=lambda array: array.tolist())
 
 
 def free_name(folder: Path, stem: str) -> Path:

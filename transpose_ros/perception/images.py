@@ -1,6 +1,7 @@
 """Image files."""
 
 import re
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,6 +24,7 @@ _ORIENTATION = 0x0112  # the EXIF tag
 _RADIANCE = re.compile(rb"#\?.{0,4000}?\n-Y (\d{1,9}) \+X (\d{1,9})", re.DOTALL)  # which Pillow does not know
 _UNREADABLE = "not an image, or a damaged or cut-off one (JPEG, PNG, TIFF, BMP and WebP of up to 16 bits are read)"
 _LIMIT = f"the limit is {MOST_PIXELS:,} pixels: scale it down"
+_ONE_AT_A_TIME = threading.Lock()  # all threads share the filters of `warnings`
 
 
 def check_size(width: int, height: int) -> None:
@@ -57,15 +59,15 @@ def decode_image(data: bytes, flags: int) -> np.ndarray:
     return image
 
 
-def is_turned(data: bytes) -> bool:
-    """Whether an EXIF tag has viewers, and OpenCV, turn or mirror the stored pixels."""
+def size_before_turning(data: bytes) -> tuple[int, int] | None:
+    """That of the stored pixels, if an EXIF tag has viewers, and OpenCV, turn or mirror them."""
     try:
         with _pillow():
-            exif = Image.Exif()
-            exif.load(Image.open(BytesIO(data)).info.get("exif", b""))  # `getexif` would decode a whole PNG
-            return exif.get(_ORIENTATION) in range(2, 9)
+            header, exif = Image.open(BytesIO(data)), Image.Exif()
+            exif.load(header.info.get("exif", b""))  # `getexif` would decode a whole PNG
+            return header.size if exif.get(_ORIENTATION) in range(2, 9) else None
     except InputError:
-        return False  # OpenCV too passes over metadata that it cannot read
+        return None  # OpenCV too passes over metadata that it cannot read
 
 
 @contextmanager
@@ -113,7 +115,7 @@ def images_in(folder: Path, pattern: str = "*") -> list[Path]:
 @contextmanager
 def _pillow() -> Iterator[None]:
     try:
-        with warnings.catch_warnings():
+        with _ONE_AT_A_TIME, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about its own, lower limit, and about odd metadata
             yield
     except Image.DecompressionBombError as error:

@@ -1,15 +1,16 @@
 """TransPose's refinement: a range from the transformer's apparent size, another from depth, and their fusion."""
 
+import math
 from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from transpose_ros.perception.boxes import middles, sides
 from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.errors import InputError
+from transpose_ros.perception.odds import to_chances
 from transpose_ros.perception.sightings import Sightings
 from transpose_ros.perception.species import SPECIES
 
@@ -70,7 +71,8 @@ class DepthMap:
         if not (sound := np.abs(cells) < _WILDEST).all():
             cells[:, ~sound.all(axis=0)] = [[np.nan], [np.nan], [-np.inf]]
         log_depth, log_spread, logit = cells
-        return np.exp(log_depth) * self.camera.focal * np.sqrt(self.zoom.prod()), np.exp(log_spread), expit(logit)
+        focal = self.camera.focal * math.sqrt(self.zoom[0] * self.zoom[1])
+        return np.exp(log_depth) * focal, np.exp(log_spread), to_chances(logit)
 
     def skins(self, boxes: np.ndarray) -> Skins:
         pixels = middles(boxes)[:, None] + _DISC * sides(boxes)[:, None]

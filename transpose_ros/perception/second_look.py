@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.special import expit
 
 from transpose_ros.perception.boxes import sides
 from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.crops import WIDEST_SPAN, crop, homography, spans_around
 from transpose_ros.perception.geometry import dots, norms, outers, ray_frames, unit
 from transpose_ros.perception.model import LookScales
+from transpose_ros.perception.odds import to_chances
 from transpose_ros.perception.orientation import main_lines
 from transpose_ros.perception.runtime import CropOutputs, Runtime
 from transpose_ros.perception.sightings import ANY, CONCENTRATIONS, NO_LENGTH, SPREADS, Sightings, turn_spreads, within
@@ -123,7 +123,7 @@ def findings(
         half_angle_spreads=np.minimum(half_angle_spreads, seen.half_angle_spreads),
         axes=axes * np.where(log_odds < 0, -1, 1)[:, None],
         axis_spreads=np.sqrt((scales.axis * turn_spreads(mean @ of_line, _UNIFORM_LINE_VARIANCE)) ** 2 + discord),
-        flips=expit(-np.abs(log_odds)),
+        flips=to_chances(-np.abs(log_odds)),
         bends=unit(mean * (1 + of_bend**2) @ bends),
         bend_spreads=scales.axis * turn_spreads(mean @ of_bend),
     )

@@ -10,8 +10,8 @@ from transpose_ros.perception.colours import COLOURS
 from transpose_ros.perception.errors import InputError, check_number
 from transpose_ros.perception.fruit import Fruit
 from transpose_ros.perception.species import DIAMETERS
-from transpose_ros.perception.tracking.readiness import UNWANTED_SIZE
 
+UNWANTED_SIZE = "size not wanted"  # a holdup, after all of the tracker's
 _SURELY = 2.0  # spreads
 
 

@@ -5,9 +5,9 @@ end is which is summed apart, as log odds. Only a new viewpoint adds certainty: 
 """
 
 import numpy as np
-from scipy.special import expit, logit
 
 from transpose_ros.perception.geometry import EYE, dots, norms, outers, unit
+from transpose_ros.perception.odds import to_chances, to_log_odds
 from transpose_ros.perception.orientation import (
     HIDDEN,
     IMAGE_UP,
@@ -73,7 +73,7 @@ def fuse(axes: np.ndarray, views: Views, turn: np.ndarray | None, loose: np.ndar
     variances = np.maximum(1 / means[:, _PRECISION], discord)
     # Views that show nothing agree on nothing, however many there are.
     variances /= 1 + (count - 1) * np.exp(-2 * variances)
-    stems = Stems(line * sign[:, None], np.sqrt(variances), expit(-sign * log_odds))
+    stems = Stems(line * sign[:, None], np.sqrt(variances), to_chances(-sign * log_odds))
 
     guessed = stems.hidden(np.where(axes["guessed"], _STICKY_GUESS, 1) * HIDDEN) & (views.elongation < ROUND)
     # A fruit with no sideways of its own keeps the last one, so its roll never jumps.
@@ -96,6 +96,6 @@ def _terms(
 ) -> np.ndarray:
     """What each view adds to the sums."""
     weights, bend_weights = spreads[:, None] ** -2, np.fmax(np.maximum(bend_spreads, 0.01) ** -2, 0)[:, None]
-    log_odds = -logit(np.maximum(flips, spreads**2 / 8).clip(0.002, 0.5))[:, None]
+    log_odds = -to_log_odds(np.maximum(flips, spreads**2 / 8).clip(0.002, 0.5))[:, None]
     weighted = np.concatenate([weights, outers(ends).reshape(-1, 9), log_odds * ends], axis=1) * weights
     return np.concatenate([weights, weighted, bend_weights * bends, bend_weights], axis=1)

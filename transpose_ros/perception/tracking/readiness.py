@@ -9,7 +9,6 @@ from transpose_ros.perception.tracking.settings import Settings
 
 FRESH = 0.3  # seconds since a ready fruit was last seen
 CONFIRMED = 3  # sightings
-UNWANTED_SIZE = "size not wanted"  # the holdup that `Wanted` adds after all others
 _HEADROOM = 0.92  # an arm goes at the first ready report, which is the least certain
 _MISFIT = 2.5  # mean squared innovation, in spreads
 _ODD_SIZE = np.log(1.8)
