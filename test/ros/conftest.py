@@ -27,7 +27,7 @@ from transpose_ros.perception.images import read_rgb
 from transpose_ros.perception.tracking.tracker import FruitTracker
 from transpose_ros.ros import clip
 from transpose_ros.ros.client import Client, image_message, info_message
-from transpose_ros.ros.process import NodeProcess
+from transpose_ros.ros.process import NodeProcess, parameter_arguments
 
 CROPS = 8  # enough for every fruit, or an answer would depend on whose turn it was
 
@@ -94,9 +94,8 @@ def running(min_score):
 
     @contextmanager
     def node_and_client(*arguments, outputs=("fruit_poses", "/diagnostics"), **options):
-        settings = ["device:=cpu", f"min_score:={min_score:.17f}", "threads:=1", f"crops:={CROPS}"]
-        arguments = [*(word for each in settings for word in ("-p", each)), *arguments]
-        with NodeProcess(arguments) as node, Client(node, outputs, **options) as client:
+        settings = parameter_arguments(device="cpu", min_score=f"{min_score:.17f}", threads=1, crops=CROPS)
+        with NodeProcess([*settings, *arguments]) as node, Client(node, outputs, **options) as client:
             yield node, client
 
     return node_and_client

@@ -17,8 +17,7 @@ from std_msgs.msg import Header
 from std_srvs.srv import SetBool, Trigger
 
 from transpose_ros.perception.camera import Camera
-from transpose_ros.ros import messages
-from transpose_ros.ros.client import FRAME, header_of, info_message, time_at
+from transpose_ros.ros.client import FRAME, header_of, info_message, raw_message, time_at
 from transpose_ros.ros.frame_names import POOL
 
 RED, RED_YUV = (200, 30, 20), {"Y": 85, "U": 98, "V": 203}
@@ -207,7 +206,7 @@ def test_stamps_out_of_order_give_no_frame_two_transforms(client, calibrate, ima
 
 def test_fruit_come_and_go_in_any_number_within_the_pool(client, calibrate, expect, info, rgb, camera):
     views = [np.where(np.arange(640)[:, None] < edge, rgb, np.uint8(120)) for edge in (320, 640, 400)]
-    cases = [(messages.image(Header(frame_id=FRAME), view), expect(view, camera)) for view in views]
+    cases = [(raw_message(view), expect(view, camera)) for view in views]
     assert len({len(fruits) for _, fruits in cases}) > 1
     calibrate(info)
     ids, frames = set(), set()

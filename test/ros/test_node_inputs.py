@@ -1,6 +1,5 @@
 """The real node with many kinds of camera, sound and faulty."""
 
-import array
 import copy
 from dataclasses import replace
 
@@ -11,7 +10,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from transpose_ros.ros import clip, messages
-from transpose_ros.ros.client import Client
+from transpose_ros.ros.client import Client, compressed_message
 
 
 def test_a_best_effort_camera_is_heard_and_a_reliable_one_after_it(
@@ -19,7 +18,7 @@ def test_a_best_effort_camera_is_heard_and_a_reliable_one_after_it(
 ):
     # A JPEG, because a busy machine loses most raw frames on a best-effort link.
     topic, qos = "image/compressed", qos_profile_sensor_data
-    image = CompressedImage(format="jpeg", data=array.array("B", clip.IMAGES[0].read_bytes()))
+    image = compressed_message(clip.IMAGES[0].read_bytes())
     _, client = start("-r", f"image:={topic}", image_topic=topic, image_qos=qos, info_qos=qos)
     fruits = expect(rgb, camera)
     assert_poses(client, image, info, fruits)

@@ -71,7 +71,7 @@ def test_a_parameter_file_that_would_not_work_is_refused_with_its_cure(text, wor
     ("arguments", "words"),
     [
         (["-p", "model:=/no/such/model"], "/no/such/model"),
-        (["-p", "device:=tpu"], "'device' must be auto, cpu or cuda, not 'tpu'"),
+        (["-p", "device:=tpu"], "'device' must be auto, cpu, cuda or tensorrt, not 'tpu'"),
         (["-p", "min_score:=50"], "'min_score' must be auto or a number from 0 to 1, not 50"),
         (["-p", "tf_prefix:=12"], "'tf_prefix' must be a string, not 12"),
         (["-p", "tolerance:=15"], "'tolerance' is refused: tolerance must be a number from"),

@@ -7,12 +7,10 @@ import onnx
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from onnx import helper, numpy_helper
-from std_msgs.msg import Header
 
 from transpose_ros.perception.estimator import PoseEstimator
 from transpose_ros.perception.model import GRAPH, Manifest, shipped_model
-from transpose_ros.ros import messages
-from transpose_ros.ros.client import FRAME, Client, info_message
+from transpose_ros.ros.client import Client, info_message, raw_message
 from transpose_ros.ros.process import NodeProcess
 
 SIDE = 2200  # of a matrix whose square takes one core several budgets
@@ -78,7 +76,7 @@ def test_auto_warns_of_the_cpu(client, diagnosis):
 
 
 def test_a_slow_model_takes_the_newest_image_and_says_that_it_is_slow(client, diagnosis, camera):
-    image = messages.image(Header(frame_id=FRAME), np.full((24, 32, 3), 120, np.uint8))
+    image = raw_message(np.full((24, 32, 3), 120, np.uint8))
     info = info_message(camera.resized(32, 24))
     for _ in range(5):
         client.ask(image, info, ["fruit_poses"])

@@ -26,8 +26,14 @@ def numbers(position, orientation):
     return [*xyz(position), *xyz(orientation), orientation.w]
 
 
-def test_every_output_agrees_with_the_library(start, expect, image, info, rgb, camera):
-    node, client = start(outputs=RESULTS)
+@pytest.fixture(scope="module")
+def pair(running):
+    with running(outputs=(*RESULTS, "fruit_stems")) as pair:
+        yield pair
+
+
+def test_every_output_agrees_with_the_library(pair, expect, image, info, rgb, camera):
+    node, client = pair
     answers = poses, found, tf, markers, report, picture = client.ask(image, info, RESULTS)
     fruits = expect(rgb, camera)
 
@@ -67,9 +73,8 @@ def test_every_output_agrees_with_the_library(start, expect, image, info, rgb, c
     np.testing.assert_array_equal(decode(picture), annotate(rgb, held, camera))
 
 
-def test_known_stems_are_published_under_their_fruits_ids_and_drawn(start, expect, image, info, rgb, camera):
-    outputs = ("fruit_stems", "fruit_markers")
-    stems, markers = start(outputs=outputs)[1].ask(image, info, outputs)
+def test_known_stems_are_published_under_their_fruits_ids_and_drawn(pair, expect, image, info, rgb, camera):
+    stems, markers = pair[1].ask(image, info, ("fruit_stems", "fruit_markers"))
     known = {str(fruit.id): fruit.stem for fruit in expect(rgb, camera) if fruit.stem is not None}
     dots = [marker for marker in markers.markers if marker.ns == "stem_point"]
     assert known and [each.id for each in stems.detections] == list(known)

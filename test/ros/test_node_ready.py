@@ -13,9 +13,13 @@ from std_srvs.srv import SetBool, Trigger
 from transpose_ros.perception.images import write_rgb
 from transpose_ros.ros import messages
 from transpose_ros.ros.client import IN_LOCKSTEP, image_message, info_message, time_at
+from transpose_ros.ros.parameters import DEFINITIONS
+from transpose_ros.ros.process import parameter_arguments
 
 RESULTS = ("fruit_detections", "fruit_detections_ready", "fruit_poses_ready", "fruit_status", "fruit_markers")
-LENIENT = ("-p", "tolerance:=1", "-p", "min_visible:=0")
+LENIENT = (*IN_LOCKSTEP, *parameter_arguments(tolerance=1, min_visible=0))
+OUTPUTS = (*RESULTS, "/diagnostics")
+BEGINNINGS = itertools.count(1, 100)  # seconds; each test's stamps come after the last one's
 
 
 def ids(array):
@@ -27,7 +31,8 @@ class Rig:
 
     def __init__(self, node, client, image, info, change):
         self.node, self.client, self.image, self.info, self.change = node, client, image, info, change
-        self.stamps = (time_at(step / 10) for step in itertools.count(1))
+        self.begin, self.changed = next(BEGINNINGS), set()
+        self.stamps = (time_at(step / 10) for step in itertools.count(10 * self.begin))
         self.ready = self.play_until_ready()
 
     def play_until_ready(self):
@@ -38,6 +43,7 @@ class Rig:
         return self.client.ask(self.image, self.info, RESULTS, self.stamp, np.eye(4))
 
     def set(self, name, value):
+        self.changed.add(name)
         assert self.change(self.client, name, value).successful
 
     def wait_for_withdrawal(self, holdup, repeat=lambda: None):
@@ -50,9 +56,21 @@ class Rig:
         self.client.wait_for(withdrawn, repeat)
 
 
+@pytest.fixture(scope="module")
+def pair(running):
+    with running(*LENIENT, outputs=OUTPUTS) as pair:
+        yield pair
+
+
 @pytest.fixture
-def rig(start, image, info, change):
-    return Rig(*start(*IN_LOCKSTEP, *LENIENT, outputs=(*RESULTS, "/diagnostics")), image, info, change)
+def rig(pair, image, info, change):
+    client = pair[1]
+    client.wait_for(client.infos.get_subscription_count)
+    client.infos.publish(info)
+    assert client.call(Trigger, "reset").success  # answered after the calibration has come
+    yield (rig := Rig(*pair, image, info, change))
+    for name in rig.changed:
+        assert change(client, name, 3600 if name == "ready_timeout" else DEFINITIONS[name].default).successful
 
 
 def test_all_outputs_agree_on_what_is_ready_and_settings_are_live(rig, diagnosis):
@@ -124,7 +142,7 @@ def test_a_camera_may_stop_restart_and_change_its_resolution(rig, rgb, camera):
     rig.set("ready_timeout", 3600)
     client.images = client.node.create_publisher(Image, "image", 1)
     client.infos = client.node.create_publisher(CameraInfo, "camera_info", 1)
-    rig.stamps = (time_at(10 + step / 10) for step in itertools.count())
+    rig.stamps = (time_at(rig.begin + 10 + step / 10) for step in itertools.count())
     whole, rig.image = rig.image, messages.image(rig.image.header, np.full_like(rgb, 120))
     assert not ids(rig.step()[1])  # the fruit were taken meanwhile
     rig.image = whole
@@ -160,7 +178,8 @@ def test_an_image_out_of_order_is_refused_and_costs_no_fruit_its_id(rig):
     assert set(rig.ready) <= set(ids(rig.step()[0]))
 
 
-def test_nothing_stays_ready_when_the_node_stops(rig):
+def test_nothing_stays_ready_when_the_node_stops(start, image, info, change):
+    rig = Rig(*start(*LENIENT, outputs=OUTPUTS), image, info, change)
     assert rig.node.stop() == 0
     rig.wait_for_withdrawal("stopped")
 

@@ -116,6 +116,16 @@ def test_a_jump_of_the_fixed_frame_or_a_stray_transform_misplaces_no_fruit(start
     assert "the camera's pose jumped" in node.log
 
 
+def test_fruit_frames_go_to_one_listener_besides_the_nodes_own(start, image, info):
+    _, client = start(*IN_LOCKSTEP, outputs=("/tf",))
+
+    def parents():
+        sent = [each for message in client.received["/tf"] for each in message.transforms]
+        return {each.header.frame_id for each in sent if "/fruit_" in each.child_frame_id}
+
+    assert client.wait_for(parents, lambda: client.send(image, info, camera_pose=pose())) == {WORLD}
+
+
 def test_fruit_frames_do_not_push_the_camera_out_of_the_buffer(start, image, info):
     _, client = start(*IN_LOCKSTEP, outputs=OUTPUTS)
     client.ask(image, info, ["fruit_detections"], time_at(1), pose())

@@ -3,24 +3,22 @@
 import os
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
 from transpose_ros.doctor.finding import Finding
 from transpose_ros.perception.errors import InputError
-from transpose_ros.ros import stereo, topics
+from transpose_ros.ros import topics
 from transpose_ros.ros.advice import on_clock
-from transpose_ros.ros.camera_info import read_camera
-from transpose_ros.ros.headers import read_frame, read_stamp
 from transpose_ros.ros.inputs import Inputs
 from transpose_ros.ros.listener import TransformListener
 from transpose_ros.ros.log import ThrottledLog
 from transpose_ros.ros.parameters import Parameters
+from transpose_ros.ros.shots import ShotReader
+from transpose_ros.ros.spinning import spinning
 
 _IMAGE_TYPES = {"sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"}
 _PARTS = (": input", ": model", ": tracker")  # how the names of the node's diagnostics end
@@ -35,7 +33,7 @@ def check_live(image: str | None, fixed_frame: str | None, seconds: float) -> It
     def keep(report: DiagnosticArray) -> None:
         statuses.update({status.name: status for status in report.status})
 
-    with _spinning([]) as node:
+    with _listening_node([]) as node:
         node.create_subscription(DiagnosticArray, "/diagnostics", keep, 50)
         time.sleep(seconds)
         offered = {name: set(types) for name, types in node.get_topic_names_and_types() if node.count_publishers(name)}
@@ -54,7 +52,7 @@ def check_live(image: str | None, fixed_frame: str | None, seconds: float) -> It
         return
     if not image and cameras[1:]:
         yield Finding("ok", "camera", f"--image checks another: {', '.join(cameras[1:])}")
-    with _spinning(["--ros-args", "-r", f"image:={image or cameras[0]}"]) as node:
+    with _listening_node(["--ros-args", "-r", f"image:={image or cameras[0]}"]) as node:
         yield from _check_camera(node, fixed_frame, seconds)
 
 
@@ -64,21 +62,18 @@ def _check_camera(node: Node, fixed_frame: str | None, seconds: float) -> Iterat
     listener = TransformListener(node, fixed_frame, ThrottledLog(node.get_logger())) if fixed_frame else None
     node.create_timer(_LOOK_AROUND, inputs.match)
     time.sleep(seconds)
-    if (image := inputs.inbox.take(seconds)) is None or (info := inputs.inbox.info) is None:
+    if (image := inputs.inbox.take(seconds)) is None:
         later = time.monotonic() + _LONG_AGO * (not inputs.inbox.received)
         inputs.silences(later - _LONG_AGO)
         yield from (Finding("fault", "camera", problem.text) for problem in inputs.silences(later))
         return
     try:
-        height, width, _ = inputs.decode(image).shape
-        _, doubts = read_camera(info, width, height, inputs.named_rectified)
-        doubts += stereo.mount(info, None)[1] if inputs.named_rectified else []
-        frame, more = read_frame(image.header, info.header, None)
-        stamp, now = read_stamp(image.header), node.get_clock().now().nanoseconds
-        text = f"{inputs.images.topic} gives calibrated {width}x{height} images in '{frame}'"
+        shot = ShotReader(inputs, settings).read(image)
+        frame, stamp, now = shot.header.frame_id, shot.stamp_ns, node.get_clock().now().nanoseconds
+        text = f"{inputs.images.topic} gives calibrated {shot.camera.width}x{shot.camera.height} images in '{frame}'"
         yield Finding("ok", "camera", f"{text}, {inputs.images.reliability}")
-        more += filter(None, [on_clock(now / 1e9, (now - stamp) / 1e9, sim_time=False)])
-        yield from (Finding("warning", "camera", doubt) for doubt in doubts + more)
+        doubts = [*shot.doubts, on_clock(now / 1e9, (now - stamp) / 1e9, sim_time=False)]
+        yield from (Finding("warning", "camera", doubt) for doubt in doubts if doubt)
         if listener:
             listener.pose_of(frame, stamp, settings.number("max_wait"))
             yield Finding("ok", "TF", f"'{frame}' has a pose in '{fixed_frame}' at the image's stamp")
@@ -87,7 +82,7 @@ def _check_camera(node: Node, fixed_frame: str | None, seconds: float) -> Iterat
 
 
 @contextmanager
-def _spinning(arguments: list[str]) -> Iterator[Node]:
+def _listening_node(arguments: list[str]) -> Iterator[Node]:
     context = rclpy.Context()
     context.init(args=[])
     try:
@@ -95,15 +90,8 @@ def _spinning(arguments: list[str]) -> Iterator[Node]:
             node = rclpy.create_node(f"transpose_doctor_{os.getpid()}", context=context, cli_args=arguments)
         except RuntimeError as error:
             raise InputError(f"--image must be a topic's name: {error}") from error
-        executor = SingleThreadedExecutor(context=context)
-        executor.add_node(node)
-        with ThreadPoolExecutor(1) as thread:
-            spinning = thread.submit(executor.spin)
-            try:
-                yield node
-            finally:
-                executor.shutdown()
-        spinning.result()
+        with spinning(node):
+            yield node
         node.destroy_node()
     finally:
         context.shutdown()

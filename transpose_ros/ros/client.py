@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import array
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -9,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+import cv2
 import numpy as np
 import rclpy
 from builtin_interfaces.msg import Time
@@ -26,14 +28,14 @@ from visualization_msgs.msg import MarkerArray
 from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.images import read_rgb
 from transpose_ros.ros import messages, topics
-from transpose_ros.ros.process import PRIVATE_TF, NodeProcess
+from transpose_ros.ros.process import PRIVATE_TF, NodeProcess, parameter_arguments
 
 T = TypeVar("T")
 
 FRAME = "camera_optical"
 WORLD = "world"
 # For a camera that waits for each answer. Its stamps are made up, so a slow machine must not count as a stopped camera.
-IN_LOCKSTEP = ("-p", f"fixed_frame:={WORLD}", "-p", "ready_timeout:=3600", "-p", "max_wait:=1")
+IN_LOCKSTEP = parameter_arguments(fixed_frame=WORLD, ready_timeout=3600, max_wait=1)
 OUTPUTS = {
     "fruit_poses": PoseArray,
     "fruit_detections": Detection3DArray,
@@ -55,8 +57,20 @@ class NoAnswerError(OSError):
     """The node died or stayed silent. The message holds its log."""
 
 
+def compressed_message(data: bytes | np.ndarray, kind: str = "jpeg") -> CompressedImage:
+    return CompressedImage(header=Header(frame_id=FRAME), format=kind, data=array.array("B", bytes(data)))
+
+
+def jpeg_message(rgb: np.ndarray) -> CompressedImage:
+    return compressed_message(cv2.imencode(".jpg", rgb[..., ::-1])[1])
+
+
+def raw_message(rgb: np.ndarray) -> Image:
+    return messages.image(Header(frame_id=FRAME), rgb)
+
+
 def image_message(path: Path) -> Image:
-    return messages.image(Header(frame_id=FRAME), read_rgb(path))
+    return raw_message(read_rgb(path))
 
 
 def info_message(camera: Camera) -> CameraInfo:

@@ -1,6 +1,5 @@
 """Send the real node malformed images, camera infos and transforms: `python -m transpose_ros.ros.fuzz`."""
 
-import array
 import copy
 import itertools
 import time
@@ -13,26 +12,26 @@ import cv2
 import numpy as np
 import typer
 from builtin_interfaces.msg import Time
-from sensor_msgs.msg import CompressedImage
-from std_msgs.msg import Header
 from std_srvs.srv import SetBool
 from vision_msgs.msg import Detection3DArray
 
 from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.images import read_rgb
-from transpose_ros.ros import clip, damage, messages
+from transpose_ros.ros import clip, damage
 from transpose_ros.ros.client import (
-    FRAME,
     OUTPUTS,
     WORLD,
     Client,
     NoAnswerError,
+    compressed_message,
     info_message,
+    jpeg_message,
+    raw_message,
     status_values,
     tf_message,
     time_at,
 )
-from transpose_ros.ros.process import NodeProcess
+from transpose_ros.ros.process import NodeProcess, parameter_arguments
 
 _SIZE = 320, 240  # small enough for Fast DDS's shared memory
 _MOST_IN_A_ROW = 9  # malformed messages before a good frame
@@ -40,13 +39,8 @@ _RIGHT = 0.01  # metres from where the node put a fruit before any malformed mes
 _MAX_WAIT = 0.01  # seconds
 _WATCHED = ("fruit_detections", "fruit_stems", "fruit_poses", "fruit_markers", "/tf")
 # Every fruit gets its second look, or a pose would depend on whose turn it was.
-_SETTINGS = (
-    f"fixed_frame:={WORLD}",
-    f"max_wait:={_MAX_WAIT}",
-    "crops:=8",
-    "threads:=1",
-    "device:=cpu",
-    "depth_topic:=depth",
+_SETTINGS = parameter_arguments(
+    fixed_frame=WORLD, max_wait=_MAX_WAIT, crops=8, threads=1, device="cpu", depth_topic="depth"
 )
 
 
@@ -58,7 +52,7 @@ def main(
     random, tally = Random(seed), Counter[str]()
     for compressed, share in ((False, count - count // 2), (True, count // 2)):
         topic = "image_rect/compressed" if compressed else "image"
-        arguments = ["-r", f"image:={topic}", *(word for each in _SETTINGS for word in ("-p", each))]
+        arguments = ["-r", f"image:={topic}", *_SETTINGS]
         arguments += ["-r", "depth:=depth/compressedDepth"] * compressed
         with NodeProcess(arguments) as node, Client(node, ["/diagnostics"], image_topic=topic) as client:
             try:
@@ -158,17 +152,14 @@ class _Trial:
 
 def _raw_pair(rgb: np.ndarray) -> tuple[Any, Any]:
     """The image, and a depth image that is all holes."""
-    image, depth = (messages.image(Header(frame_id=FRAME), each) for each in (rgb, np.zeros_like(rgb)))
+    image, depth = raw_message(rgb), raw_message(np.zeros_like(rgb))
     depth.encoding = "16UC1"
     return image, depth
 
 
 def _compressed_pair(rgb: np.ndarray) -> tuple[Any, Any]:
-    def pack(kind: str, data: bytes) -> CompressedImage:
-        return CompressedImage(header=Header(frame_id=FRAME), format=kind, data=array.array("B", data))
-
-    jpeg, png = cv2.imencode(".jpg", rgb[..., ::-1])[1], cv2.imencode(".png", np.zeros(rgb.shape[:2], np.uint16))[1]
-    return pack("jpeg", jpeg.tobytes()), pack("16UC1; compressedDepth png", bytes(12) + png.tobytes())
+    png = cv2.imencode(".png", np.zeros(rgb.shape[:2], np.uint16))[1]
+    return jpeg_message(rgb), compressed_message(bytes(12) + png.tobytes(), "16UC1; compressedDepth png")
 
 
 def _is_finite(value: Any) -> bool:

@@ -7,6 +7,7 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.node import Node
 from std_msgs.msg import Header
@@ -20,6 +21,7 @@ from transpose_ros.ros.inputs import Inputs
 from transpose_ros.ros.log import ERROR, OK, WARN, Problem, ThrottledLog, shortened
 from transpose_ros.ros.messages import key_values
 from transpose_ros.ros.parameters import Parameters
+from transpose_ros.ros.transforms import nanoseconds
 
 REFUSALS = ("image", "calibration", "TF", "tracking")
 
@@ -67,8 +69,8 @@ class Health:
         with self._lock:
             self._counts["paused"] += 1
 
-    def record_stamp(self, stamp_ns: int) -> None:
-        self._age = (self._node.get_clock().now().nanoseconds - stamp_ns) / 1e9
+    def record_stamp(self, stamp: Time) -> None:
+        self._age = (self._node.get_clock().now().nanoseconds - nanoseconds(stamp)) / 1e9
 
     def record_frame(self, seconds: float, waited: float, doubts: Sequence[str]) -> None:
         problems = [Problem(WARN, shortened(doubt)) for doubt in doubts]

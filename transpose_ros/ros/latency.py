@@ -6,15 +6,14 @@ from contextlib import ExitStack
 
 from transpose_ros.perception.camera import Camera
 from transpose_ros.ros.client import IN_LOCKSTEP, Client, info_message, time_at
-from transpose_ros.ros.process import NodeProcess
+from transpose_ros.ros.process import NodeProcess, parameter_arguments
 
 
 class NodeContender:
     def __init__(self, stack: ExitStack, parameters: Mapping[str, object], camera: Camera, feed: Iterator) -> None:
         """`feed` gives each stamp with an image message and its camera's pose. The node lives as long as `stack`."""
         self._info, self._feed, start = info_message(camera), feed, time.perf_counter()
-        arguments = [word for name, value in parameters.items() for word in ("-p", f"{name}:={value}")]
-        self._node = stack.enter_context(NodeProcess([*arguments, *IN_LOCKSTEP]))
+        self._node = stack.enter_context(NodeProcess([*parameter_arguments(**parameters), *IN_LOCKSTEP]))
         self._client = stack.enter_context(Client(self._node))
         self()
         self._first_pose = time.perf_counter() - start

@@ -1,9 +1,8 @@
 """The pose_node executable: start, run and stop."""
 
+import gc
 import signal
 import sys
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 from transpose_ros.perception.errors import InputError
 
@@ -32,37 +31,24 @@ def main() -> None:
 def _run(signals: list[int]) -> None:
     import rclpy
     from rclpy.exceptions import ParameterException
-    from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
 
     from transpose_ros.ros import parameter_files
     from transpose_ros.ros.node import PoseNode
+    from transpose_ros.ros.spinning import spinning
 
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         node = PoseNode(parameter_files.named_in(sys.argv))
     except (RuntimeError, ParameterException) as error:  # ROS's arguments, a parameter file or use_sim_time
         raise InputError(parameter_files.explained(error)) from error
-    executor, stopping = SingleThreadedExecutor(), threading.Event()
-    executor.add_node(node)
-    wake = node.create_guard_condition(lambda: None)  # `executor.wake` does not end a `spin_once`
-
-    def spin() -> None:
-        # Not `executor.spin`: only `shutdown` ends that, and it destroys what the other thread is still using.
-        while not stopping.is_set():
-            executor.spin_once()
-
-    with ThreadPoolExecutor(1) as thread:
-        spinning = thread.submit(spin)
+    gc.freeze()  # or each full collection would walk all that was imported, which takes longer than an image
+    with spinning(node) as spun:
         try:
-            while not signals and not spinning.done():
+            while not signals and not spun.done():
                 node.step(_STOP_CHECK)
         finally:
-            stopping.set()
-            wake.trigger()
             node.withdraw("the node has stopped")
-    spinning.result()
-    executor.shutdown()
     node.destroy_node()
     rclpy.shutdown()
 

@@ -64,7 +64,8 @@ def key_values(values: Mapping[str, object]) -> list[KeyValue]:
 
 def image(header: Header, rgb: np.ndarray) -> Image:
     height, width, _ = rgb.shape
-    data = array.array("B", rgb.tobytes())  # rclpy would check any other type byte by byte
+    data = array.array("B")  # rclpy would check any other type byte by byte
+    data.frombytes(rgb.ravel().data)
     return Image(header=header, height=height, width=width, encoding="rgb8", step=3 * width, data=data)
 
 

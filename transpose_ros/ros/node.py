@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from rclpy.clock import Clock, ClockType
@@ -13,40 +12,24 @@ from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
-from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.drawing import annotate
 from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.estimator import PoseEstimator
 from transpose_ros.perception.fruit import Fruit
 from transpose_ros.perception.mask import GripperMask
 from transpose_ros.perception.pipeline import Pipeline
-from transpose_ros.perception.tracking.tracker import REWOUND, FruitTracker
+from transpose_ros.perception.tracking.tracker import FruitTracker
 from transpose_ros.ros import stereo
-from transpose_ros.ros.camera_info import read_camera
-from transpose_ros.ros.headers import read_frame, read_stamp
 from transpose_ros.ros.health import Health
-from transpose_ros.ros.image import image_doubts
 from transpose_ros.ros.inputs import Inputs
 from transpose_ros.ros.listener import TransformListener
 from transpose_ros.ros.log import WARN, Problem, ThrottledLog
 from transpose_ros.ros.outputs import Outputs, held_up
 from transpose_ros.ros.parameters import AUTO, Parameters
 from transpose_ros.ros.services import offer_services
+from transpose_ros.ros.shots import Shot, ShotReader
 
 _NO_NEW_IMAGE = "no image with a new stamp has come"
-
-
-class _Shot(NamedTuple):
-    """An image with all that the pipeline needs to know of it."""
-
-    header: Header  # in the camera's frame
-    stamp_ns: int
-    rgb: np.ndarray
-    camera: Camera
-    mount: np.ndarray | None  # where a rectified image is seen from, if not from that frame
-    camera_pose: np.ndarray | None  # in the fixed frame, with the mount
-    depth: np.ndarray | None
-    waited: float  # seconds, for TF and depth
 
 
 class PoseNode(Node):
@@ -64,18 +47,18 @@ class PoseNode(Node):
         )
         settings.complete([each.name for each in estimator.manifest.species], parameter_files)
         self._pipeline = Pipeline(estimator, FruitTracker(), mask)
-        self._outputs = Outputs(self)
+        fixed_frame = settings.get("fixed_frame")
+        self._outputs = Outputs(self, hears_tf=bool(fixed_frame))
         # Held from the network's run to the last result, so that none contradicts a service that has answered.
         self._lock = threading.Lock()
         self._paused = False
-        self._newest_ns, self._frame = 0, None  # of the last image that was used
         self._fresh_until = math.inf  # on the steady clock
 
         self._log = ThrottledLog(self.get_logger())
-        fixed_frame = settings.get("fixed_frame")
-        self._listener = TransformListener(self, fixed_frame, self._log) if fixed_frame else None
+        listener = TransformListener(self, fixed_frame, self._log) if fixed_frame else None
         self._inputs = Inputs(self, settings)
         self._health = Health(self, self._log, settings, estimator, self._inputs)
+        self._reader = ShotReader(self._inputs, settings, listener, self._health.refusing, self._start_afresh)
         offer_services(self, self.reset, self.pause, self.skip)
         # A steady clock, so that a paused simulation still gets its diagnostics.
         self.create_timer(1.0, self._look_around, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -117,11 +100,9 @@ class PoseNode(Node):
             return self._pipeline.tracker.skip(fruit_id)
 
     def _process(self, image: Image | CompressedImage) -> None:
-        start, settings, doubts = time.perf_counter(), self._settings, list[str]()
-        shot = self._read(image, doubts)
-        if self._frame not in (None, shot.header.frame_id):
-            self._start_afresh(f"the camera's frame changed from '{self._frame}' to '{shot.header.frame_id}'")
-        self._newest_ns, self._frame = shot.stamp_ns, shot.header.frame_id
+        start, settings = time.perf_counter(), self._settings
+        self._health.record_stamp(image.header.stamp)
+        shot = self._reader.read(image)
         header = Header(stamp=shot.header.stamp, frame_id=settings.get("fixed_frame", shot.header.frame_id))
         with self._lock:
             if self._paused:
@@ -132,38 +113,16 @@ class PoseNode(Node):
                 self._fresh_until = time.monotonic() + settings.number("ready_timeout")
             elif time.monotonic() >= self._fresh_until:  # a frozen driver repeats its last image
                 fruits = held_up(fruits, _NO_NEW_IMAGE)
-                doubts.append(
+                shot.doubts.append(
                     "images repeat one stamp, so no fruit is ready: restart the driver, or have it stamp them"
                 )
             self._outputs.publish(header, fruits, settings.get("tf_prefix", self.get_namespace()))
             self._health.record_tracker(self._pipeline.tracker)
         viewpoint = shot.mount if shot.camera_pose is None else shot.camera_pose
         self._outputs.publish_picture(shot.header, lambda: annotate(shot.rgb, fruits, shot.camera, viewpoint))
-        self._health.record_frame(time.perf_counter() - start, shot.waited, doubts)
+        self._health.record_frame(time.perf_counter() - start, shot.waited, shot.doubts)
 
-    def _read(self, image: Image | CompressedImage, doubts: list[str]) -> _Shot:
-        settings, inputs, stamp = self._settings, self._inputs, image.header.stamp
-        with self._health.refusing("image"):
-            stamp_ns, rgb = read_stamp(image.header), inputs.decode(image)
-        self._health.record_stamp(stamp_ns)
-        with self._health.refusing("calibration"):
-            (height, width, _), rectified = rgb.shape, settings.get("rectified", inputs.named_rectified)
-            info = inputs.inbox.info_for((width, height), stamp, settings.number("max_wait"))
-            camera, of_camera = read_camera(info, width, height, rectified)
-            mount, of_mount = stereo.mount(info, settings.get("stereo_frame")) if rectified else (None, [])
-        self._follow_time(stamp_ns)
-        start = time.perf_counter()
-        with self._health.refusing("TF"):
-            frame, of_frame = read_frame(image.header, info.header, settings.get("frame_id"))
-            doubts += [*image_doubts(image, rgb), *of_camera, *of_mount, *of_frame]
-            pose = self._camera_pose(frame, stamp_ns, doubts)
-        if pose is not None and mount is not None:
-            pose = pose @ mount
-        depth = self._depth(image.header, rgb.shape, doubts)
-        header = Header(stamp=stamp, frame_id=frame)
-        return _Shot(header, stamp_ns, rgb, camera, mount, pose, depth, time.perf_counter() - start)
-
-    def _find_fruit(self, shot: _Shot) -> list[Fruit]:
+    def _find_fruit(self, shot: Shot) -> list[Fruit]:
         pipeline, settings = self._pipeline, self._settings
         pipeline.estimator.min_score = settings.get("min_score", pipeline.estimator.manifest.min_score)
         pipeline.tracker.settings, pipeline.wanted = settings.choices()
@@ -175,36 +134,12 @@ class PoseNode(Node):
             raise InputError("a pose came out as NaN or infinity, so the tracks were reset: check TF and calibration")
         return stereo.moved(fruits, shot.mount) if shot.camera_pose is None and shot.mount is not None else fruits
 
-    def _follow_time(self, stamp_ns: int) -> None:
-        if self._newest_ns - stamp_ns >= REWOUND * 1e9:
-            old_ns, self._newest_ns = self._newest_ns, stamp_ns
-            self._start_afresh(f"the stamps went back by {(old_ns - stamp_ns) / 1e9:.3f} s")
-            self._inputs.depths.clear()
-            if self._listener:
-                self._listener.rewind(old_ns, stamp_ns)
-
     def _start_afresh(self, reason: str) -> None:
         self._note_restart(reason)
         self.reset()
 
     def _note_restart(self, reason: str) -> None:
         self._log.write("restarts", Problem(WARN, f"{reason}: starting afresh"))
-
-    def _camera_pose(self, frame: str, stamp_ns: int, doubts: list[str]) -> np.ndarray | None:
-        if not frame:
-            fault = "the image names no frame, so there is no TF: set the frame_id parameter"
-            if self._listener:
-                raise InputError(fault)
-            doubts.append(fault)
-        return self._listener.pose_of(frame, stamp_ns, self._settings.number("max_wait")) if self._listener else None
-
-    def _depth(self, colour: Header, shape: tuple[int, ...], doubts: list[str]) -> np.ndarray | None:
-        if self._inputs.depth:
-            try:
-                return self._inputs.depths.match(colour, shape, self._settings.number("max_wait"))
-            except InputError as error:
-                doubts.append(f"no depth image from {self._inputs.depth.topic} was used: {error}")
-        return None
 
     def _look_around(self) -> None:
         self._inputs.match()

@@ -19,7 +19,7 @@ from transpose_ros.perception.fruit import Fruit, at_stems
 from transpose_ros.perception.tracking.tracker import REWOUND
 from transpose_ros.ros import messages
 from transpose_ros.ros.frame_names import FrameNames
-from transpose_ros.ros.markers import marker_array
+from transpose_ros.ros.markers import Markers
 from transpose_ros.ros.transforms import nanoseconds
 
 
@@ -37,7 +37,9 @@ class Outputs:
     All publishers are reliable, which suits every subscriber. RViz would show nothing from a best-effort one.
     """
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, hears_tf: bool) -> None:
+        """If the node `hears_tf`, one subscriber of /tf is its own, which has no use for fruit."""
+        self._own_listeners = int(hears_tf)
         self._poses = node.create_publisher(PoseArray, "fruit_poses", 10)
         self._ready_poses = node.create_publisher(PoseArray, "fruit_poses_ready", 10)
         self._detections = node.create_publisher(Detection3DArray, "fruit_detections", 10)
@@ -47,7 +49,7 @@ class Outputs:
         self._tf = node.create_publisher(TFMessage, "/tf", 100)
         self._markers = node.create_publisher(MarkerArray, "fruit_markers", 10)
         self._picture = node.create_publisher(Image, "fruit_image", 1)
-        self._names = FrameNames()
+        self._names, self._shapes = FrameNames(), Markers()
         self._frames: list[str] = []
         self._tf_ns = -1  # the stamp of the last transforms
         self.header: Header | None = None  # of the last result
@@ -64,7 +66,7 @@ class Outputs:
         stamp_ns = nanoseconds(header.stamp)
         if fruits and header.frame_id and not 0 <= self._tf_ns - stamp_ns < REWOUND * 1e9:
             self._tf_ns = stamp_ns
-            _offer(self._tf, lambda: messages.transforms(header, fruits, self._frames))
+            _offer(self._tf, lambda: messages.transforms(header, fruits, self._frames), self._own_listeners)
         self._publish_holdups()
 
     def publish_picture(self, header: Header, draw: Callable[[], np.ndarray]) -> None:
@@ -85,9 +87,9 @@ class Outputs:
 
     def _publish_holdups(self) -> None:
         _offer(self._status, lambda: messages.status_array(self.header, self.fruits, self._frames))
-        _offer(self._markers, lambda: marker_array(self.header, self.fruits))
+        _offer(self._markers, lambda: self._shapes.array(self.header, self.fruits))
 
 
-def _offer(publisher: Publisher, build: Callable[[], Any]) -> None:
-    if publisher.get_subscription_count():
+def _offer(publisher: Publisher, build: Callable[[], Any], ignored: int = 0) -> None:
+    if publisher.get_subscription_count() > ignored:
         publisher.publish(build())

@@ -16,6 +16,10 @@ from pathlib import Path
 PRIVATE_TF = ("-r", "/tf:=tf", "-r", "/tf_static:=tf_static")
 
 
+def parameter_arguments(**values: object) -> list[str]:
+    return [word for name, value in values.items() for word in ("-p", f"{name}:={value}")]
+
+
 class NodeProcess:
     """Runs in a fresh namespace, so that it meets no other node's topics. `arguments` follow --ros-args."""
 

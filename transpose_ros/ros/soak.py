@@ -1,24 +1,29 @@
 """Run the real node at 30 Hz for a long time, with fruit coming and going: `python -m transpose_ros.ros.soak`."""
 
-import array
 import itertools
 import statistics
 import time
 from collections.abc import Iterator
 from typing import Annotated
 
-import cv2
 import numpy as np
 import typer
 from geometry_msgs.msg import PoseArray
 from sensor_msgs.msg import CompressedImage, Image
-from std_msgs.msg import Header
 
 from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.images import read_rgb
-from transpose_ros.ros import clip, messages
-from transpose_ros.ros.client import FRAME, WORLD, Client, NoAnswerError, info_message, status_values
-from transpose_ros.ros.process import NodeProcess
+from transpose_ros.ros import clip
+from transpose_ros.ros.client import (
+    WORLD,
+    Client,
+    NoAnswerError,
+    info_message,
+    jpeg_message,
+    raw_message,
+    status_values,
+)
+from transpose_ros.ros.process import NodeProcess, parameter_arguments
 from transpose_ros.ros.transforms import nanoseconds
 
 _RATE = 30  # images a second
@@ -40,7 +45,7 @@ def main(
     inference: list[float] = []
     memory: list[float] = []
     highest_id = 0
-    arguments = ["-r", f"image:={topic}", "-p", f"fixed_frame:={WORLD}", "-p", f"device:={device}"]
+    arguments = ["-r", f"image:={topic}", *parameter_arguments(fixed_frame=WORLD, device=device)]
     with NodeProcess(arguments) as node, Client(node, _OUTPUTS, image_topic=topic) as client:
 
         def note_age(poses: PoseArray) -> None:
@@ -76,13 +81,7 @@ def main(
 
 def _feed(raw: bool) -> Iterator[tuple[Image | CompressedImage, np.ndarray]]:
     """Images and camera poses along an endless row: the clip forwards and backwards at each tree."""
-
-    def message(rgb: np.ndarray) -> Image | CompressedImage:
-        if raw:
-            return messages.image(Header(frame_id=FRAME), rgb)
-        data = array.array("B", cv2.imencode(".jpg", rgb[..., ::-1])[1].tobytes())
-        return CompressedImage(header=Header(frame_id=FRAME), format="jpeg", data=data)
-
+    message = raw_message if raw else jpeg_message
     views = [(message(read_rgb(shot.path)), shot.camera_pose) for shot in clip.shots()]
     bare = message(np.full_like(read_rgb(clip.IMAGES[0]), 120))
     for tree in itertools.count():
