@@ -48,7 +48,8 @@ def looked(seen, *changes, rota=None, count=4, rolls=None):
     outputs = CropOutputs(**{name: np.array([(LOOK | each)[name] for each in changes], float) for name in LOOK})
     frames = ray_frames(seen.bearings[rows]) @ (np.eye(3) if rolls is None else rolls)
     found = findings(seen.select(rows), outputs, frames, np.full(len(changes), SPAN), SCALES)
-    return sharpened(rota.apply(seen, rows, found), rows, found), rows.tolist()
+    rota.note(seen, rows, found)
+    return rota.apply(sharpened(seen, rows, found)), rows.tolist()
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ class Camera:
 
     @property
     def focal(self) -> float:
-        return float(np.sqrt(self.fx * self.fy))
+        return math.sqrt(self.fx * self.fy)
 
     def fits(self, width: int, height: int) -> bool:
         """Whether an image of this size has the calibration's shape."""
@@ -117,8 +117,9 @@ class Camera:
         else:
             ideal = cv2.undistortImagePoints(pixels[:, None], self.matrix, self._coefficients, None, _UNTIL_EXACT)
             plane = (ideal.reshape(-1, 2) - (self.cx, self.cy)) / (self.fx, self.fy)
-        rays = np.column_stack([plane, np.ones(len(plane))])
-        return rays / np.linalg.norm(rays, axis=1, keepdims=True)
+        rays = np.empty((len(plane), 3))
+        rays[:, :2], rays[:, 2] = plane, 1
+        return rays / np.hypot(np.hypot(plane[:, :1], plane[:, 1:]), 1)
 
     def project(self, points: np.ndarray) -> np.ndarray:
         """Pixels (N, 2) of points (N, 3) in front of the camera."""
@@ -136,6 +137,12 @@ class Camera:
             return self.focal / self.rays(pixels)[:, 2] ** 1.5
         left, right, up, down = self.rays(pixels + _STEPS).reshape(4, -1, 3)
         return 2 / np.sqrt(np.linalg.norm(np.cross(right - left, down - up), axis=1).clip(1e-30))
+
+    def bulge(self, rays: np.ndarray) -> np.ndarray | float:
+        """How much more than a pinhole the lens magnifies along unit rays (N, 3)."""
+        if self._is_pinhole:
+            return 1.0
+        return self.pixels_per_radian(self.project(rays)) * rays[:, 2] ** 1.5 / self.focal
 
     @property
     def _is_pinhole(self) -> bool:

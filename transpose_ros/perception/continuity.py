@@ -50,8 +50,9 @@ class Continuity:
 
 def _seconds_between(start: np.ndarray, end: np.ndarray) -> float:
     """For the fastest camera."""
-    cosine = (np.sum(start[:3, :3] * end[:3, :3]) - 1) / 2
-    return max(math.dist(start[:3, 3], end[:3, 3]) / _MOST_SPEED, math.acos(min(max(cosine, -1), 1)) / _MOST_TURNING)
+    cosine = (np.vdot(start[:3, :3], end[:3, :3]) - 1) / 2
+    metres = math.dist(start[:3, 3].tolist(), end[:3, 3].tolist())
+    return max(metres / _MOST_SPEED, math.acos(min(max(cosine, -1), 1)) / _MOST_TURNING)
 
 
 def _is_same_lens(old: Camera, new: Camera) -> bool:

@@ -38,17 +38,28 @@ def homography(camera: Camera, frame: np.ndarray, span: float) -> np.ndarray:
 def crop(rgb: np.ndarray, to_pixels: np.ndarray, side: int) -> np.ndarray:
     """`side` pixels square, and grey past the image's edge."""
     marks = cv2.perspectiveTransform(_MARKS[None], to_pixels)[0]
-    warp = to_pixels @ np.array([[1, 0, (1 - side) / 2], [0, 1, (1 - side) / 2], [0, 0, side]])
     zoom = math.sqrt(cv2.contourArea(marks)) / (2 * _MARK * side)
+    left, top, shrink = 0, 0, 1
     if zoom > _ALIASING:
-        middle, size = marks.sum(axis=0) / len(marks), np.array(rgb.shape[1::-1])
-        reach = _CORNERS * np.abs(marks - middle).max()
-        first = np.minimum(np.maximum(middle - reach, 0), size - 1).astype(int)
-        (x, y), (right, bottom) = first, np.minimum(np.maximum(middle + reach, first + 1), size).astype(int)
-        rgb, warp = rgb[y:bottom, x:right], np.array([[1, 0, -x], [0, 1, -y], [0, 0, 1]]) @ warp
-    while zoom > _ALIASING and min(rgb.shape[:2]) >= 2:
+        columns, rows = _surroundings(marks, rgb.shape[1], rgb.shape[0])
+        rgb, left, top = rgb[rows, columns], columns.start, rows.start
+    while zoom / shrink > _ALIASING and min(rgb.shape[:2]) >= 2:
         height, width = rgb.shape[0] // 2, rgb.shape[1] // 2
-        rgb, zoom = cv2.resize(rgb[: 2 * height, : 2 * width], (width, height)), zoom / 2
-        warp = np.array([[0.5, 0, -0.25], [0, 0.5, -0.25], [0, 0, 1]]) @ warp
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        rgb, shrink = cv2.resize(rgb[: 2 * height, : 2 * width], (width, height)), 2 * shrink
+    to_shrunk = np.array([[1, 0, (1 - shrink) / 2 - left], [0, 1, (1 - shrink) / 2 - top], [0, 0, shrink]])
+    to_places = np.array([[1, 0, (1 - side) / 2], [0, 1, (1 - side) / 2], [0, 0, side]])
+    warp, flags = to_shrunk @ to_pixels @ to_places / shrink, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpPerspective(rgb, warp, (side, side), flags=flags, borderValue=(PADDING,) * 3)
+
+
+def _surroundings(marks: np.ndarray, width: int, height: int) -> tuple[slice, slice]:
+    """The columns and rows that a crop with these marks can reach, and at least one of each."""
+    xs, ys = marks.T.tolist()
+    x, y = sum(xs) / len(xs), sum(ys) / len(ys)
+    reach = _CORNERS * max(max(xs) - x, x - min(xs), max(ys) - y, y - min(ys))
+
+    def around(middle: float, size: int) -> slice:
+        first = int(min(max(middle - reach, 0), size - 1))
+        return slice(first, int(min(max(middle + reach, first + 1), size)))
+
+    return around(x, width), around(y, height)

@@ -89,19 +89,24 @@ class PoseEstimator:
         rgb = np.ascontiguousarray(rgb)  # or OpenCV would copy it for each crop
         camera = camera.resized(rgb.shape[1], rgb.shape[0])
         canvas, zoom = letterbox(rgb, self.runtime.shape[2], self.runtime.shape[1])
-        outputs, threshold = self.runtime.run(canvas[None]), self.manifest.min_score
-        least = min(self.min_score, WORTH_A_LOOK * threshold) if self.second_look else self.min_score
-        outputs, dropped = candidates(outputs, least)
+        least = min(self.min_score, WORTH_A_LOOK * self.manifest.min_score) if self.second_look else self.min_score
+        outputs, dropped = candidates(self.runtime.run(canvas[None]), least)
         self.unsound += dropped
         seen = sight(outputs, zoom, camera, self.manifest.spread_scales)
         if self.second_look:
-            rota = rota or Rota()
-            rows = rota.choose(seen, self._diameters, threshold, self.crops)
-            found = self.second_look.at(seen.select(rows), rgb, camera) if len(rows) else None
-            self.unsound += int(found.broken.sum()) if found else 0
-            seen = rota.apply(seen, rows, found)
-            seen = (sharpened(seen, rows, found) if found else seen).select(seen.scores.max(axis=1) >= self.min_score)
+            seen = self._look_again(self.second_look, seen, rgb, camera, rota or Rota())
         return without_stems(seen, self._taught[seen.labels]), DepthMap(outputs.depth, zoom, camera)
+
+    def _look_again(self, look: SecondLook, seen: Sightings, rgb: np.ndarray, camera: Camera, rota: Rota) -> Sightings:
+        """The sightings that score enough, with FusionNet's findings on a few now and on the others before."""
+        rows = rota.choose(seen, self._diameters, self.manifest.min_score, self.crops)
+        if len(rows):
+            found = look.at(seen.select(rows), rgb, camera)
+            self.unsound += int(np.count_nonzero(found.broken))
+            rota.note(seen, rows, found)
+            seen = sharpened(seen, rows, found)
+        seen = rota.apply(seen)
+        return seen.select(seen.scores.max(axis=1) >= self.min_score)
 
 
 def _check(rgb: np.ndarray, camera: Camera, depth: np.ndarray | None = None) -> None:

@@ -1,5 +1,7 @@
 """Between a fruit in space and what a camera sees of it. Training targets and inference both go through here."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -7,6 +9,7 @@ from transpose_ros.perception.camera import Camera
 
 EYE = np.eye(3)
 _CROSS = np.cross(EYE[:, None], EYE)  # of each pair of axes
+_SKEWS, _EYE_4 = -_CROSS.reshape(3, 9), np.eye(4)
 _AHEAD, _MIRROR = EYE[2], np.array([1.0, 1.0, -1.0])
 _ANY_WAY = np.array([0.48, 0.6, 0.64])
 
@@ -22,9 +25,12 @@ def _quaternion_products() -> np.ndarray:
 _PRODUCTS = _quaternion_products()
 
 
-# For the few fruit of one image, numpy's `norm` and `cross` and SciPy's `Rotation` spend most of their time on checks.
-def dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def _summed_products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.add.reduce(a * b, axis=-1)
+
+
+# For the few fruit of one image, numpy's `norm` and `cross` and SciPy's `Rotation` spend most of their time on checks.
+dots: Callable[[np.ndarray, np.ndarray], np.ndarray] = getattr(np, "vecdot", _summed_products)  # from numpy 2
 
 
 def norms(vectors: np.ndarray) -> np.ndarray:
@@ -42,7 +48,7 @@ def outers(vectors: np.ndarray) -> np.ndarray:
 
 def cross_matrices(vectors: np.ndarray) -> np.ndarray:
     """The matrices (..., 3, 3) that take any w to v x w, for vectors v (..., 3)."""
-    return (vectors @ -_CROSS.reshape(3, 9)).reshape(*vectors.shape, 3)
+    return (vectors @ _SKEWS).reshape(*vectors.shape, 3)
 
 
 def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -84,7 +90,7 @@ def turns_between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """The smallest rotations (N, 3, 3) that take unit vectors `start` to `end`, which must not be opposite."""
     outer = end[..., None] * start[..., None, :]
     skew = outer - outer.swapaxes(1, 2)
-    return EYE + skew + skew @ skew / (1 + np.einsum("nii->n", outer))[:, None, None]
+    return EYE + skew + skew @ skew / (1 + dots(start, end))[:, None, None]
 
 
 def ray_frames(rays: np.ndarray) -> np.ndarray:
@@ -98,7 +104,7 @@ def ray_frames(rays: np.ndarray) -> np.ndarray:
 def quaternions(rotations: np.ndarray) -> np.ndarray:
     """x, y, z, w (N, 4) of rotations (N, 3, 3), with no negative w."""
     # Each row is the quaternion times one of its own parts, so the row of the largest part is the most exact.
-    products = (rotations.reshape(-1, 9) @ _PRODUCTS.T).reshape(-1, 4, 4) + np.eye(4)
+    products = (rotations.reshape(-1, 9) @ _PRODUCTS.T).reshape(-1, 4, 4) + _EYE_4
     rows = products[np.arange(len(products)), products.diagonal(0, 1, 2).argmax(axis=1)]
     return rows / np.copysign(norms(rows), rows[:, 3])[:, None]
 

@@ -9,7 +9,8 @@ from transpose_ros.perception.continuity import Continuity
 from transpose_ros.perception.estimator import PoseEstimator
 from transpose_ros.perception.fruit import Fruit
 from transpose_ros.perception.mask import GripperMask
-from transpose_ros.perception.tracking.tracker import FruitTracker, checked_moment
+from transpose_ros.perception.tracking.moments import checked_moment
+from transpose_ros.perception.tracking.tracker import FruitTracker
 from transpose_ros.perception.wanted import Wanted, require_among
 
 
@@ -39,10 +40,11 @@ class Pipeline:
 
         A new calibration or size, or a jump in the camera's pose, resets the tracker.
         """
+        camera_pose, stamp = checked_moment(camera_pose, stamp)
         fruits = self.estimator.estimate(rgb, camera, depth, self.tracker.rota, oriented=False)
         if self.mask:
             fruits = self.mask.clear(fruits, rgb.shape[1], rgb.shape[0])
-        self.restart = self._continuity.follow(camera, *checked_moment(camera_pose, stamp))
+        self.restart = self._continuity.follow(camera, camera_pose, stamp)
         if self.restart:
             self.tracker.reset()
         return self.wanted.among(self.tracker.update(fruits, camera_pose, stamp))

@@ -90,7 +90,7 @@ def typical_ranges(
     rule: Translation,
 ) -> Ranges:
     """Where each fruit is if it has the given diameter. The spreads leave out that assumption, which both share."""
-    growths = diameters / _LEARNT_DIAMETERS[seen.labels.clip(max=len(SPECIES))]
+    growths = diameters / _LEARNT_DIAMETERS[np.minimum(seen.labels, len(SPECIES))]
     by_size = Ranges(diameters / 2 / np.sin(seen.half_angles), seen.half_angle_spreads)
     if rule is Translation.TRANSFORMER:
         return by_size
@@ -100,9 +100,7 @@ def typical_ranges(
 
     _, z, errors, weights = skins
     # The network reads depth from how large things look, so through a bent lens it needs the local focal length.
-    pinhole = depth.camera.focal / seen.bearings[:, 2] ** 1.5
-    bent = depth.camera.pixels_per_radian(depth.camera.project(seen.bearings)) / pinhole
-    skin = _weighted_median(z, weights) * growths * bent / seen.bearings[:, 2]
+    skin = _weighted_median(z, weights) * growths * depth.camera.bulge(seen.bearings) / seen.bearings[:, 2]
     by_depth = Ranges(skin + SKIN_TO_CENTRE * thickness * diameters, scale * _weighted_median(errors, weights))
     if rule is Translation.DEPTH:
         return by_depth

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from transpose_ros.perception.second_look import Findings, can_be_cropped, corrected
+from transpose_ros.perception.second_look import Findings, can_be_cropped, corrected, rescored
 from transpose_ros.perception.sightings import Sightings
 
 _NEVER = 1000  # images waited
@@ -24,24 +24,27 @@ class Rota:
         """The nearest fruit, then the others by how near and doubtful they are and how long they have waited."""
         self._follow(seen)
         known = self._known[: len(seen.scores)]
-        scores = corrected(seen, known["shift"], known["growth"], known["evidence"]).scores.max(axis=1)
+        scores = rescored(seen.scores, known["evidence"]).max(axis=1)
         nearness = np.sin(seen.half_angles) / diameters[seen.labels] * can_be_cropped(seen)
-        need = (
-            nearness * (1.5 - scores) * np.minimum(seen.scores.max(axis=1) / threshold, 1) ** 3 * (1 + known["waited"])
-        )
+        promise = np.minimum(seen.scores.max(axis=1) / threshold, 1) ** 3
+        need = nearness * (1.5 - scores) * promise * (1 + known["waited"])
         if count > 1 and (believed := nearness * (scores >= threshold)).any():
             need[believed.argmax()] = np.inf
-        return np.argsort(-need, kind="stable")[: min(count, np.count_nonzero(need))]
+        return (-need).argsort(kind="stable")[: min(count, np.count_nonzero(need))]
 
-    def apply(self, seen: Sightings, rows: np.ndarray, found: Findings | None) -> Sightings:
-        """Note what was found for the chosen rows, and correct every sighting by its latest look."""
-        known, looks = self._known[: len(seen.scores)], np.array([np.log(seen.half_angles), seen.visible]).T
-        if found:
-            share = np.where(known["waited"][rows] >= _NEVER, 1, _NEW_EVIDENCE)[:, None]
-            known["evidence"][rows] += share * (found.evidence - known["evidence"][rows])
-            known["shift"][rows], known["growth"][rows], known["waited"][rows] = found.shifts, found.growths, 0
-            known["then"][rows] = looks[rows]
-        holds = (np.abs(looks - known["then"]) < _OUTDATED).all(axis=1)
+    def note(self, seen: Sightings, rows: np.ndarray, found: Findings) -> None:
+        """What was found for the chosen rows."""
+        chosen = self._known.take(rows)
+        share = np.where(chosen["waited"] >= _NEVER, 1, _NEW_EVIDENCE)[:, None]
+        chosen["evidence"] += share * (found.evidence - chosen["evidence"])
+        chosen["shift"], chosen["growth"], chosen["waited"] = found.shifts, found.growths, 0
+        chosen["then"] = _looks(seen)[rows]
+        self._known.put(rows, chosen)
+
+    def apply(self, seen: Sightings) -> Sightings:
+        """Correct every sighting by its latest look."""
+        known = self._known[: len(seen.scores)]
+        holds = (np.abs(_looks(seen) - known["then"]) < _OUTDATED).all(axis=1)
         return corrected(seen, known["shift"] * holds[:, None], known["growth"] * holds, known["evidence"])
 
     def _follow(self, seen: Sightings) -> None:
@@ -60,6 +63,11 @@ class Rota:
         self._known = np.concatenate([known, before[left]]) if left.any() else known
         self._known["missed"] += 1
         self._known["waited"] += 1
+
+
+def _looks(seen: Sightings) -> np.ndarray:
+    """What `_OUTDATED` compares (N, 2)."""
+    return np.array([np.log(seen.half_angles), seen.visible]).T
 
 
 @cache

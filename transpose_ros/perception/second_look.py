@@ -61,11 +61,9 @@ class SecondLook:
         outputs = CropOutputs(*(np.concatenate(each, dtype=float) for each in zip(*runs, strict=True)))
         found = findings(seen, outputs, frames, spans, self._scales)
         # Real bananas vary in shape far more than rendered ones, so a look does not make their place any surer.
-        bent = ~self._symmetric[seen.labels]
-        found.bearing_spreads[bent], found.half_angle_spreads[bent] = (
-            seen.bearing_spreads[bent],
-            seen.half_angle_spreads[bent],
-        )
+        if (bent := ~self._symmetric[seen.labels]).any():
+            found.bearing_spreads[bent] = seen.bearing_spreads[bent]
+            found.half_angle_spreads[bent] = seen.half_angle_spreads[bent]
         return found
 
 
@@ -84,7 +82,7 @@ def findings(
     count = len(seen.bearings)
     owned = np.arange(len(spans)) % count == np.arange(count)[:, None]
     directed = np.abs(outputs.rotations).max(axis=1).min(axis=1) > NO_LENGTH
-    broken = ~(within(outputs, _RANGES).all(axis=1) & directed)
+    broken = ~(within(outputs, _RANGES) & directed)
     if broken.any():  # harmless numbers, as even a weight of zero would pass a NaN on to other fruit
         outputs = CropOutputs(*(np.where(broken, 1.0, each.T).T for each in outputs))
     mean = owned / owned.sum(axis=1, keepdims=True)
@@ -129,10 +127,14 @@ def findings(
     )
 
 
+def rescored(scores: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    odds = scores * np.exp(evidence)
+    return odds / (odds.sum(axis=1) + np.maximum(1 - scores.sum(axis=1), 1e-9))[:, None]
+
+
 def corrected(seen: Sightings, shifts: np.ndarray, growths: np.ndarray, evidence: np.ndarray) -> Sightings:
-    odds = seen.scores * np.exp(evidence)
     return seen._replace(
-        scores=odds / (odds.sum(axis=1) + np.maximum(1 - seen.scores.sum(axis=1), 1e-9))[:, None],
+        scores=rescored(seen.scores, evidence),
         bearings=unit(seen.bearings + shifts * seen.half_angles[:, None]),
         half_angles=seen.half_angles * np.exp(growths),
     )
@@ -141,6 +143,8 @@ def corrected(seen: Sightings, shifts: np.ndarray, growths: np.ndarray, evidence
 def sharpened(seen: Sightings, rows: np.ndarray, found: Findings) -> Sightings:
     """With the spreads and directions that were found for these rows. A failed look leaves TransPose's."""
     columns = {name: getattr(seen, name).copy() for name in Findings._fields[5:]}
+    sound = found.sound.nonzero()[0]
+    rows = rows[sound]
     for name, column in columns.items():
-        column[rows[found.sound]] = getattr(found, name)[found.sound]
+        column[rows] = getattr(found, name).take(sound, axis=0)
     return seen._replace(**columns)

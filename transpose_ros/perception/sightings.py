@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import cv2
@@ -47,24 +49,33 @@ class Sightings(NamedTuple):
     def labels(self) -> np.ndarray:
         return self.scores.argmax(axis=1)
 
-    def select(self, index: np.ndarray) -> Sightings:
-        return Sightings(*(column[index] for column in self))
+    def select(self, which: np.ndarray) -> Sightings:
+        """By a mask or by rows."""
+        rows = np.arange(len(self.scores))[which]
+        if rows.tolist() == list(range(len(self.scores))):
+            return self
+        return Sightings(*[column.take(rows, axis=0) for column in self])
 
 
 def candidates(outputs: Outputs, min_score: float) -> tuple[Outputs, int]:
     """The queries that may hold a fruit, and how many more were dropped for numbers that no fruit has."""
-    likely = ~(outputs.scores.max(axis=1) < min_score)  # a NaN may hide a fruit
-    sound = within(outputs[:-1], _RANGES[:-1]).all(axis=1)
-    sound &= np.abs([outputs.axes, outputs.bends]).max(axis=2).min(axis=0) > NO_LENGTH
-    return _among(outputs, np.flatnonzero(likely & sound)), int(np.count_nonzero(likely & ~sound))
+    likely = _among(outputs, (~(outputs.scores.max(axis=1) < min_score)).nonzero()[0])  # a NaN may hide a fruit
+    sound = within(likely[:-1], _RANGES[:-1]) & (np.minimum(norms(likely.axes), norms(likely.bends)) > NO_LENGTH)
+    dropped = len(sound) - int(np.count_nonzero(sound))
+    return _among(likely, sound.nonzero()[0]) if dropped else likely, dropped
 
 
-def within(columns: Sequence[np.ndarray], ranges: Sequence[tuple[float, float]]) -> np.ndarray:
-    """Which numbers (N, all columns' widths) lie in their column's range. A NaN lies in none."""
-    columns = [each.reshape(len(each), -1) for each in columns]
-    table = np.concatenate(columns, axis=1)
-    low, high = np.array(ranges).repeat([each.shape[1] for each in columns], axis=0).T
-    return (low <= table) & (table <= high)
+def within(columns: Sequence[np.ndarray], ranges: tuple[tuple[float, float], ...]) -> np.ndarray:
+    """Which rows (N,) have all their numbers in their columns' ranges. A NaN lies in none."""
+    widths = tuple(math.prod(each.shape[1:]) for each in columns)
+    table = np.concatenate([each.reshape(-1, width) for each, width in zip(columns, widths, strict=True)], axis=1)
+    low, high = _limits(ranges, widths)
+    return np.logical_and.reduce((low <= table) & (table <= high), axis=1)
+
+
+@cache
+def _limits(ranges: tuple[tuple[float, float], ...], widths: tuple[int, ...]) -> tuple[np.ndarray, ...]:
+    return tuple(np.repeat(ends, widths) for ends in zip(*ranges, strict=True))
 
 
 def sight(outputs: Outputs, zoom: np.ndarray, camera: Camera, scales: SpreadScales) -> Sightings:
@@ -72,7 +83,7 @@ def sight(outputs: Outputs, zoom: np.ndarray, camera: Camera, scales: SpreadScal
     size = np.array([camera.width, camera.height])
     corners = np.minimum(np.maximum(outputs.boxes.reshape(-1, 2, 2) / zoom, 0), size)
     lengths = corners[:, 1] - corners[:, 0]
-    keep = np.flatnonzero((lengths * zoom >= 2).all(axis=1))
+    keep = (lengths * zoom >= 2).all(axis=1).nonzero()[0]
     rectangles = np.concatenate([corners[:, 0], lengths], axis=1)[keep].tolist()
     scores = outputs.scores[keep].max(axis=1).tolist()
     keep = keep[np.array(cv2.dnn.NMSBoxes(rectangles, scores, 0, _SAME_FRUIT_IOU), int).ravel()]
@@ -80,7 +91,7 @@ def sight(outputs: Outputs, zoom: np.ndarray, camera: Camera, scales: SpreadScal
 
     centres = kept.centres / zoom - 0.5
     bearings = camera.rays(centres)
-    sizes = np.sqrt([kept.sizes**2 / zoom.prod(), lengths[keep].prod(axis=1)])
+    sizes = np.sqrt([kept.sizes**2 / (zoom[0] * zoom[1]), lengths[keep].prod(axis=1)])
     angles, outlines = half_angles(camera, centres, sizes)
     axes, bends = (ray_frames(bearings) @ unit([kept.axes, kept.bends])[..., None])[..., 0]
     margins = (1 + _AT_THE_EDGE * kept.sizes[:, None]) / zoom

@@ -56,7 +56,7 @@ def fuse(axes: np.ndarray, views: Views, turn: np.ndarray | None, loose: np.ndar
         bends[fresh] = steady_sideways(unit(reach[fresh]), ends[fresh])
     ends, bends, way = ends @ to_fixed, bends @ to_fixed, reach @ to_fixed
 
-    change = norms(way - axes["way"]) / norms(way)
+    change = norms(way - axes["way"]) / views.lengths
     news = np.where(first, 1, np.minimum(change / _ANOTHER_VIEW, 1) * (change > _NOTICED) * ~loose)
     apart = np.arccos(np.minimum(np.abs(dots(ends, axes["axis"])), 1))
     doubted = loose | (apart**2 > _TURNED * (spreads**2 + axes["variance"]))

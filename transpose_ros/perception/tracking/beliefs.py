@@ -25,10 +25,14 @@ _BOX_BIAS, _DEPTH_BIAS = 13, 14
 _BOX_FACTOR = 15  # the share by which a fruit's box understates its size
 _TURN, _SHIFT, _FOCAL = slice(16, 19), slice(19, 22), 22  # the calibration's errors
 _FADING, _STATES = slice(_CREEP.start, _BOX_FACTOR), 23
+_IN_METRES = np.isin(range(_STATES), np.r_[_CREEP, _SWAY, _SHIFT])  # as their variances are stated
 
 CREEP = 0.0015  # metres a second, on each axis
 _CREEP_SECONDS, _SWAY_SECONDS = 300.0, 0.5  # how long each lasts
 _BIAS_TRAVEL = 0.6  # the move, as a share of the range, that brings a new bias
+_RATES = np.zeros((2, _STATES))  # at which each state fades: in a second and over a move as long as the range
+_RATES[0, _CREEP], _RATES[0, _SWAY] = 1 / _CREEP_SECONDS, 1 / _SWAY_SECONDS
+_RATES[1, _BIAS.start : _DEPTH_BIAS + 1] = 1 / _BIAS_TRAVEL
 _LASTING, _PASSING = np.array([0.9, 0.9, 1, 1]), np.array([0.35, 0.35, 0.6, 0.5])  # shares of the spreads in `Views`
 _ANEW = 0.1  # seconds; views closer in time than this share their passing error too
 _JITTER = 0.006  # metres; a smaller move of the camera may be noise in its pose, and must not pass for a baseline
@@ -74,7 +78,7 @@ def begun(views: Views, units: np.ndarray, poses: Poses, time: float, settings: 
     beliefs["aim"], beliefs["turn"], beliefs["credit"] = beliefs["mean"][:, : SCALE + 1, 0], poses.rotation, _CREDIT
     beliefs["span"] = _outlook(beliefs["aim"])[:, None]
     variances = _lasting_variances(units, settings)
-    variances[:, REACH] = np.square(views.reach).sum(axis=1, keepdims=True)
+    variances[:, REACH] = views.lengths[:, None] ** 2
     variances[:, _FOCAL] += views.focal_spreads**2
     beliefs["covariance"] = variances[:, None] * np.eye(_STATES)
     return beliefs
@@ -91,7 +95,7 @@ def absorb(beliefs: np.ndarray, views: Views, poses: Poses, time: float, setting
     innovations = -(model @ mean)
     innovations[:, :3] += (views.reach @ poses.rotations.T.reshape(3, -1)).reshape(-1, 3, len(OFFSETS))
     innovations[:, 3] += np.fmax(views.box_reach, 0)[:, None]
-    innovations[:, 4] += np.fmax(unit * norms(views.reach) / views.ranges, 0)[:, None]
+    innovations[:, 4] += np.fmax(unit * views.lengths / views.ranges, 0)[:, None]
 
     crossed = model @ covariance
     information = np.linalg.inv(crossed @ model.swapaxes(1, 2) + noise)
@@ -109,43 +113,35 @@ def absorb(beliefs: np.ndarray, views: Views, poses: Poses, time: float, setting
 
 
 def _lasting_variances(units: np.ndarray, settings: Settings) -> np.ndarray:
-    variances = np.ones((len(units), _STATES))
-    per_square_metre = units[:, None] ** -2
-    variances[:, _CREEP] = CREEP**2 * per_square_metre
-    variances[:, _SWAY] = sway_variance(settings) * per_square_metre
-    variances[:, _TURN] = turn_variance(settings)
-    variances[:, _SHIFT] = settings.hand_eye_metres**2 / 3 * per_square_metre
-    variances[:, _BOX_FACTOR] = 0.3**2
-    variances[:, _FOCAL] = settings.focal_error**2
-    return variances
+    variances = np.ones(_STATES)
+    variances[_CREEP], variances[_SWAY], variances[_BOX_FACTOR] = CREEP**2, sway_variance(settings), 0.3**2
+    variances[_TURN], variances[_SHIFT] = turn_variance(settings), settings.hand_eye_metres**2 / 3
+    variances[_FOCAL] = settings.focal_error**2
+    return variances * np.where(_IN_METRES, units[:, None] ** -2, 1)
 
 
 def _age(beliefs: np.ndarray, views: Views, poses: Poses, time: float, settings: Settings) -> None:
     """Move the camera. Creep and sway change with time, and the network's bias with the viewpoint."""
     mean, covariance, seconds = beliefs["mean"], beliefs["covariance"], time - beliefs["time"]
-    unit, way = beliefs["unit"][:, None], poses.place - beliefs["seat"]
+    unit, way = beliefs["unit"], poses.place - beliefs["seat"]
     travel = norms(way)
     moved = travel > _JITTER
-    ranges = norms(views.reach) * beliefs["unit"]
-    kept = np.ones((len(beliefs), _STATES))
-    kept[:, _CREEP] = np.exp(-seconds / _CREEP_SECONDS)[:, None]
-    kept[:, _SWAY] = np.exp(-seconds / _SWAY_SECONDS)[:, None]
-    kept[:, _BIAS.start : _DEPTH_BIAS + 1] = np.exp(-travel * moved / ranges / _BIAS_TRAVEL)[:, None]
+    kept = np.exp(np.array([seconds, travel * moved / (views.lengths * unit)]).T @ -_RATES)
     crept = (_CREEP_SECONDS * (1 - kept[:, _CREEP]))[..., None]
 
     mean[:, REACH] += crept * mean[:, _CREEP]
-    mean[:, REACH] -= (poses.places.T - beliefs["places"]) * (mean[:, SCALE] / unit)[:, None]
+    mean[:, REACH] -= (poses.places.T - beliefs["places"]) * (mean[:, SCALE] / unit[:, None])[:, None]
     mean[:, _FADING] *= kept[:, _FADING, None]
     # The step differs from a diagonal matrix only in what the scale and the creep add to the reach.
-    step = np.concatenate([(-way * moved[:, None] / unit)[..., None], crept * EYE], axis=2)
+    step = np.concatenate([(-way * (moved / unit)[:, None])[..., None], crept * EYE], axis=2)
     covariance[:, REACH] += step @ covariance[:, SCALE : _CREEP.stop]
     covariance[..., REACH] += covariance[..., SCALE : _CREEP.stop] @ step.swapaxes(1, 2)
     covariance *= outers(kept)
-    np.einsum("nii->ni", covariance)[:] += (1 - kept**2) * _lasting_variances(beliefs["unit"], settings)
+    np.einsum("nii->ni", covariance)[:] += (1 - kept**2) * _lasting_variances(unit, settings)
     beliefs["time"], beliefs["places"], beliefs["seat"][moved] = time, poses.places.T, poses.place
     beliefs["spreads"] *= (views.spreads / beliefs["spreads"]) ** (0.3 * moved[:, None])
     foretold, aim = mean[:, : SCALE + 1, poses.weights.argmax()], beliefs["aim"]
-    moved |= norms(foretold - aim) > _AIM_JITTER * ranges / beliefs["unit"]
+    moved |= norms(foretold - aim) > _AIM_JITTER * views.lengths
     moved |= norms((poses.rotation - beliefs["turn"]).reshape(-1, 9)) > _AIM_JITTER
     if moved.any():
         before = _outlook(aim)
@@ -173,7 +169,6 @@ def _measurement(beliefs: np.ndarray, views: Views, overlap: np.ndarray) -> tupl
     rotation, unit, reach = beliefs["turn"], beliefs["unit"], beliefs["aim"][:, REACH]
     lengths, ahead = np.maximum(norms(reach), 0.5), dots(reach, rotation[..., 2])
     rays, has_box, has_depth = reach / lengths[:, None], np.isfinite(views.box_reach), np.isfinite(views.ranges)
-    scales = beliefs["aim"][:, SCALE].clip(0.5, 2) * has_depth
     lasting = _LASTING * beliefs["spreads"]
     passing = (_PASSING * views.spreads) ** 2 + np.maximum(views.spreads - beliefs["spreads"], 0) ** 2
     passing *= overlap[:, None]
@@ -187,16 +182,18 @@ def _measurement(beliefs: np.ndarray, views: Views, overlap: np.ndarray) -> tupl
     model[:, 3:4] = (rays * has_box[:, None])[:, None] @ model[:, :3]
     model[:, :3, _BIAS] = along_and_across(rays, lasting[:, 1] * lengths, lasting[:, 0])
     model[:, 3, _BOX_FACTOR], model[:, 3, _BOX_BIAS] = has_box * lengths, has_box * lengths * lasting[:, 2]
-    model[:, 4, SCALE] = has_depth
-    model[:, 4, _BIAS] = rays * (lasting[:, 1] * scales)[:, None]
-    model[:, 4, _FOCAL] = scales * (1 - inward)  # a depth image gives z, so its range is misread too
-    model[:, 4, _DEPTH_BIAS] = scales * lasting[:, 3]
-
     noise = np.zeros((len(unit), 5, 5))
     noise[:, :3, :3] = along_and_across(rays, passing[:, 1] * lengths**2, passing[:, 0])
-    noise[:, 3, 3] = passing[:, 2] * lengths**2
-    noise[:, 4, :3] = noise[:, :3, 4] = reach * (passing[:, 1] * scales)[:, None]
-    noise[:, 4, 4] = (passing[:, 1] + passing[:, 3]) * scales**2 + ~has_depth
+    noise[:, 3, 3], noise[:, 4, 4] = passing[:, 2] * lengths**2, ~has_depth
+
+    if has_depth.any():
+        scales = beliefs["aim"][:, SCALE].clip(0.5, 2) * has_depth
+        model[:, 4, SCALE] = has_depth
+        model[:, 4, _BIAS] = rays * (lasting[:, 1] * scales)[:, None]
+        model[:, 4, _FOCAL] = scales * (1 - inward)  # a depth image gives z, so its range is misread too
+        model[:, 4, _DEPTH_BIAS] = scales * lasting[:, 3]
+        noise[:, 4, :3] = noise[:, :3, 4] = reach * (passing[:, 1] * scales)[:, None]
+        noise[:, 4, 4] += (passing[:, 1] + passing[:, 3]) * scales**2
     return model, noise
 
 

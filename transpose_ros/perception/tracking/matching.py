@@ -43,12 +43,11 @@ def match(views: Views, expected: Expected) -> tuple[np.ndarray, np.ndarray]:
     tracks, sure = np.full(count, -1), np.ones(count, bool)
     if not count or not len(expected.reach):
         return tracks, sure
-    lengths = norms(views.reach)
-    rays = views.reach / lengths[:, None]
+    rays = views.reach / views.lengths[:, None]
     near = nearest(rays, unit(expected.reach), _CANDIDATES)
 
     across, along = (views.spreads[:, :2] ** 2 + np.where(views.whole[:, None], _SLACK, _CUT_SLACK) ** 2).T
-    own = along_and_across(rays, along * lengths**2, across)
+    own = along_and_across(rays, along * views.lengths**2, across)
     if views.focal_spreads.any():  # a track may have learnt the focal length's error, which its views still hold
         own += outers(views.focal_spreads[:, None] * focal_slopes(views.reach))
     covariances = own[:, None] + expected.covariances[near]
@@ -58,13 +57,15 @@ def match(views: Views, expected: Expected) -> tuple[np.ndarray, np.ndarray]:
         distances < np.where(views.whole, _GATE, _SURE)[:, None], distances + expected.handicaps[near], np.inf
     )
 
-    rivals = np.flatnonzero(np.bincount(near.ravel()))
+    rivals = np.bincount(near.ravel()).nonzero()[0]
     table = np.full((count, len(rivals)), np.inf)
     table[np.arange(count)[:, None], rivals.searchsorted(near)] = costs
     rows, chosen = linear_sum_assignment(np.minimum(table, _GATE + expected.handicaps.max()))
-    rows, chosen = (each[np.isfinite(table[rows, chosen])] for each in (rows, chosen))
+    possible = np.isfinite(table[rows, chosen])
+    rows, chosen = rows[possible], chosen[possible]
     close = table[rows, chosen, None] + _MARGIN
     tracks[rows] = rivals[chosen]
     sure[rows] = (table[rows] < close).sum(axis=1) + (table.T[chosen] < close).sum(axis=1) == 2
-    sure &= np.where(tracks < 0, distances.min(axis=1) > _DOUBLE, distances.min(axis=1) < _SURE)
+    least = distances.min(axis=1)
+    sure &= np.where(tracks < 0, least > _DOUBLE, least < _SURE)
     return tracks, sure

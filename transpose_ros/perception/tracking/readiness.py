@@ -1,5 +1,6 @@
 """Whether a gripper can go to a fruit now, and if not, why."""
 
+from collections.abc import Sequence
 from enum import Enum
 
 import numpy as np
@@ -30,7 +31,8 @@ class Holdup(str, Enum):
     OUTSIDE = "outside the workspace"
 
 
-_TEXTS = np.array([*(each.value for each in Holdup), ""], object)
+_ORDER = tuple(Holdup)
+_TEXTS = np.array([*(each.value for each in _ORDER), ""], object)
 
 
 def bounds(covariances: np.ndarray) -> np.ndarray:
@@ -45,7 +47,6 @@ def oddly_sized(tracks: np.ndarray) -> np.ndarray:
 
 def holdups(tracks: np.ndarray, measured: np.ndarray, time: float, settings: Settings) -> list[str]:
     """For each track, the first reason why it is not ready, or "". `measured` covariances owe nothing to a prior."""
-    low, high = np.reshape((-np.inf,) * 3 + (np.inf,) * 3 if settings.workspace is None else settings.workspace, (2, 3))
     moving = np.maximum(tracks["misfit"], tracks["jolt"] / 2) > _MISFIT
     uncertain = ~(bounds(measured) <= _HEADROOM * settings.tolerance)
     tests = {
@@ -59,6 +60,12 @@ def holdups(tracks: np.ndarray, measured: np.ndarray, time: float, settings: Set
         Holdup.MOVING: moving,
         Holdup.UNCERTAIN: uncertain,
         Holdup.ODD_SIZE: oddly_sized(tracks),
-        Holdup.OUTSIDE: ((tracks["position"] < low) | (tracks["position"] > high)).any(axis=1),
+        Holdup.OUTSIDE: _outside(tracks["position"], settings.workspace),
     }
-    return _TEXTS[np.argmax([*(tests[each] for each in Holdup), np.ones(len(tracks), bool)], axis=0)].tolist()
+    return _TEXTS[np.array([*map(tests.get, _ORDER), np.ones(len(tracks), bool)]).argmax(axis=0)].tolist()
+
+
+def _outside(positions: np.ndarray, workspace: Sequence[float] | None) -> np.ndarray:
+    if workspace is None:
+        return np.zeros(len(positions), bool)
+    return np.logical_or.reduce((positions < workspace[:3]) | (positions > workspace[3:]), axis=1)

@@ -15,7 +15,7 @@ _STEP = 0.02
 _GRID = _STEP * np.arange(-12, 21)  # seconds by which a stamp is late
 # A late first image was taken before the first pose. Each such guess comes twice: the camera was moving then, or still.
 OFFSETS = np.r_[_GRID, _GRID[_GRID > 0]]
-_WAS_STILL = np.arange(len(OFFSETS)) >= len(_GRID)
+_EARLIEST = np.where(np.arange(len(OFFSETS)) < len(_GRID), -np.inf, 0)  # from the first pose's time
 _LOG_PRIOR = -np.abs(OFFSETS) / 0.12
 _KEPT = 1.0  # seconds of poses
 _MEMORY = 120.0  # seconds in which old evidence fades
@@ -39,6 +39,7 @@ class Timing:
     def __init__(self) -> None:
         self._history = np.empty((0, 8))  # time, position and quaternion
         self._evidence = np.zeros(len(OFFSETS))
+        self._at_rest = True
         self.weights = self.weights_with(0.0)
 
     def add(self, time: float, pose: np.ndarray) -> None:
@@ -49,17 +50,19 @@ class Timing:
             times = self._history[:, 0]
             self._history = self._history[max(times.searchsorted(times[-1] - _KEPT) - 1, 0) :]
         self._history = np.concatenate([self._history, [[time, *pose[:3, 3], *quaternion]]])
+        poses = self._history[:, 1:]
+        self._at_rest = bool((poses.max(axis=0) - poses.min(axis=0) < _AT_REST).all())
 
     def at(self, time: float) -> Poses:
         """Interpolated within the history, and carried on at the last speed past its ends."""
-        times, values = self._history[:, 0], self._history[:, 1:]
-        wanted = np.where(_WAS_STILL, np.maximum(time - OFFSETS, times[0]), time - OFFSETS)
-        if (np.ptp(values, axis=0) < _AT_REST).all():  # or noise in the poses would pass for evidence
+        times = self._history[:, 0]
+        wanted = np.maximum(time - OFFSETS, times[0] + _EARLIEST)
+        if self._at_rest:  # or noise in the poses would pass for evidence
             wanted[:] = time
         before = times[1:-1].searchsorted(wanted)
-        after = np.minimum(before + 1, len(times) - 1)
-        share = (wanted - times[before]) / np.maximum(times[after] - times[before], 1e-9)
-        poses = values[before] + share[:, None] * (values[after] - values[before])
+        start, end = self._history.take([before, before + 1], axis=0, mode="clip")
+        step = end - start
+        poses = (start + ((wanted - start[:, 0]) / np.maximum(step[:, 0], 1e-9))[:, None] * step)[:, 1:]
         rotations, best = matrices(poses[:, 3:]), self.weights.argmax()
         return Poses(rotations, poses[:, :3], self.weights, rotations[best], poses[best, :3])
 

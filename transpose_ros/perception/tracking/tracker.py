@@ -2,19 +2,18 @@
 
 import itertools
 from collections.abc import Collection, Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.fruit import Fruit
-from transpose_ros.perception.geometry import EYE
 from transpose_ros.perception.rota import Rota
 from transpose_ros.perception.tracking.axes import fuse
 from transpose_ros.perception.tracking.crop import MEASURED, Crop
 from transpose_ros.perception.tracking.estimates import Estimates, from_one_view
 from transpose_ros.perception.tracking.matching import match
+from transpose_ros.perception.tracking.moments import checked_moment
 from transpose_ros.perception.tracking.readiness import oddly_sized
 from transpose_ros.perception.tracking.reports import remembered, report
 from transpose_ros.perception.tracking.settings import Settings
@@ -30,8 +29,6 @@ REWOUND = 0.5  # seconds; a stamp that goes back by less is out of order
 _WORTH_A_TRACK = 0.4  # the visible share; a sliver is placed too badly to be known again
 _LOST = 6.0  # the misfit at which a fruit is taken to have moved
 _YOUNG = 6  # views
-_LATEST = 1e10  # seconds; a date in milliseconds or nanoseconds is past it
-_FARTHEST = 1e8  # metres, which leaves room for a frame at the Earth's centre
 _TAKEN = 0.1  # metres that a fruit must be carried before it loses its place
 
 
@@ -81,28 +78,11 @@ class FruitTracker:
             raise InputError(f"the tracker takes at most {MOST_FRUIT} fruit an image, not {len(fruits)}")
         views = Views.of(fruits)
         poses = self._advance(*checked_moment(camera_pose, stamp))
-        table, time = self._tracks.table, self._time
-
-        self._tracks.forget(time, self._posed)
+        self._tracks.forget(self._time, self._posed)
         taken, rows, sure = self._identify(views, poses)
         if len(rows):
-            fruits, views = list(itertools.compress(fruits, taken.tolist())), views.select(taken)
-            tracks = table.take(rows)
-            record(tracks, fruits, views, sure, time)
-            priors = self._priors(tracks)
-            if poses is None:
-                self._place(tracks, slice(None), from_one_view(views, priors, self._sized(tracks)))
-            else:
-                self._triangulate(tracks, rows, views, priors, poses)
-            loose = tracks["carried"] | ~tracks["sure"] | (poses is None)
-            fuse(tracks["axis"], views, poses and poses.rotation, loose)
-            self._learn_sizes(tracks)
-            table.put(rows, tracks)
-            self._tracks.fruits.update(zip(rows.tolist(), fruits, strict=True))
-        live = self._tracks.live
-        shown = live[table["seen"][live] == time if poses is None else remembered(table.take(live), poses, time)]
-        sources = [self._tracks.fruits[row] for row in shown.tolist()]
-        return report(table.take(shown), sources, poses, time, self.settings)
+            self._learn(rows, list(itertools.compress(fruits, taken.tolist())), views.select(taken), sure, poses)
+        return self._report(poses)
 
     def _advance(self, pose: np.ndarray | None, stamp: float) -> Poses | None:
         if pose is not None and self._posed and 0 < self._stamp - stamp < REWOUND:
@@ -126,6 +106,29 @@ class FruitTracker:
         if new.any():
             rows[new] = self._tracks.open(int(new.sum()), rows[~new])
         return taken, rows, sure
+
+    def _learn(
+        self, rows: np.ndarray, fruits: list[Fruit], views: Views, sure: np.ndarray, poses: Poses | None
+    ) -> None:
+        """From one view of each of these tracks: its place, then its orientation, then the crop's size."""
+        tracks = self._tracks.table.take(rows)
+        record(tracks, fruits, views, sure, self._time)
+        priors = self._priors(tracks)
+        if poses is None:
+            self._place(tracks, slice(None), from_one_view(views, priors, self._sized(tracks)))
+        else:
+            self._triangulate(tracks, rows, views, priors, poses)
+        loose = tracks["carried"] | ~tracks["sure"] | (poses is None)
+        fuse(tracks["axis"], views, poses and poses.rotation, loose)
+        self._learn_sizes(tracks)
+        self._tracks.store(rows, tracks, fruits)
+
+    def _report(self, poses: Poses | None) -> list[Fruit]:
+        live, time = self._tracks.live, self._time
+        tracks = self._tracks.table.take(live)
+        shown = tracks["seen"] == time if poses is None else remembered(tracks, poses, time)
+        sources = [self._tracks.fruits[row] for row in live[shown].tolist()]
+        return report(tracks.compress(shown), sources, poses, time, self.settings)
 
     def _priors(self, tracks: np.ndarray) -> np.ndarray:
         """Each fruit's likely diameter and its spread (N, 2)."""
@@ -160,7 +163,7 @@ class FruitTracker:
         used = sound | afresh
         tracks["evidence"] = tracks["evidence"] * ~afresh + used
         estimates, tracks["jolt"] = triangulation.update(rows, views, used, priors, *moment)
-        self._place(tracks, used, estimates)
+        self._place(tracks, slice(None) if used.all() else used, estimates)
         tracks["misfit"] = np.maximum(triangulation.misfits[rows], triangulation.strains[rows])
 
     def _place(self, tracks: np.ndarray, which: np.ndarray | slice, estimates: Estimates) -> None:
@@ -173,30 +176,3 @@ class FruitTracker:
         good = (tracks["measured"][:, 3, 3] < MEASURED**2) & (tracks["misfit"] < 1) & plausible & tracks["whole"]
         for each in zip(*(tracks[name][good].tolist() for name in ("label", "id", "diameter")), strict=True):
             self._crop.learn(*each)
-
-
-def checked_moment(camera_pose: np.ndarray | None, stamp: float) -> tuple[np.ndarray | None, float]:
-    return None if camera_pose is None else _rigid(camera_pose), _seconds(stamp)
-
-
-def _seconds(stamp: Any) -> float:
-    is_number = isinstance(stamp, Real) and not isinstance(stamp, bool)
-    if not (is_number and -_LATEST < stamp < _LATEST):
-        raise InputError(f"the stamp must be a number of seconds, under {_LATEST:g}, not {stamp!r}")
-    return float(stamp)
-
-
-def _rigid(camera_pose: np.ndarray) -> np.ndarray:
-    try:
-        pose = np.asarray(camera_pose).astype(float, casting="same_kind")
-    except (TypeError, ValueError) as error:
-        raise InputError(f"camera_pose must be a 4x4 array of real numbers: {error}") from error
-    if pose.shape != (4, 4):
-        raise InputError(f"camera_pose must be 4x4, not of shape {pose.shape}")
-    if not np.abs(pose).max() < _FARTHEST:
-        raise InputError(f"camera_pose must be finite and in metres, not {pose.tolist()}")
-    rotation = pose[:3, :3]
-    skew = max(np.abs(rotation.T @ rotation - EYE).max(), np.abs(pose[3] - (0, 0, 0, 1)).max())
-    if skew > 0.01 or np.linalg.det(rotation) < 0:
-        raise InputError(f"camera_pose must be a rotation and a translation, over 0, 0, 0, 1, not {pose.tolist()}")
-    return pose

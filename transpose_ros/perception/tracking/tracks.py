@@ -94,6 +94,10 @@ class Tracks:
         self.live = np.r_[self.live, rows]
         return rows
 
+    def store(self, rows: np.ndarray, tracks: np.ndarray, fruits: Sequence[Fruit]) -> None:
+        self.table.put(rows, tracks)
+        self.fruits.update(zip(rows.tolist(), fruits, strict=True))
+
     def _free(self, rows: np.ndarray) -> None:
         if len(rows):
             self.table[rows] = np.zeros((), TRACK)
@@ -145,9 +149,8 @@ def record(tracks: np.ndarray, fruits: Sequence[Fruit], views: Views, sure: np.n
     pace = (views.reach - tracks["reach"]) / np.maximum(time - tracks["seen"], 1e-3)[:, None]
     tracks["pace"] = ~first[:, None] * (tracks["pace"] + pace) / 2
     tracks["visible"] = np.where(first, views.visible, (tracks["visible"] + views.visible) / 2)
-    tracks["colours"] += (views.colours - tracks["colours"]) / np.minimum(tracks["sightings"] + 1, _COLOUR_MEMORY)[
-        :, None
-    ]
+    averaged = np.minimum(tracks["sightings"] + 1, _COLOUR_MEMORY)
+    tracks["colours"] += (views.colours - tracks["colours"]) / averaged[:, None]
     tracks["shape"], tracks["reach"], tracks["whole"], tracks["sure"] = views.shapes, views.reach, views.whole, sure
     tracks["seen"] = time
     tracks["sightings"] += 1
@@ -161,7 +164,7 @@ def note_camera(tracks: np.ndarray, poses: Poses) -> np.ndarray:
     tracks["turn"], tracks["viewpoint"] = poses.rotation, poses.place
     changed = (tracks["sightings"] == 1) | (_change(tracks["reach"], tracks["held"]) > 1)
     for held, now in (("held", "reach"), ("held_turn", "turn"), ("held_viewpoint", "viewpoint")):
-        tracks[held][changed] = tracks[now][changed]
+        np.copyto(tracks[held].T, tracks[now].T, where=changed)
     diameters = tracks["diameter"].clip(0.6 * tracks["typical"], 1.6 * tracks["typical"])[:, None]
     points = poses.place + tracks["reach"] @ poses.rotation.T * diameters
     then = ((points - tracks["held_viewpoint"])[:, None] @ tracks["held_turn"])[:, 0] / diameters

@@ -46,6 +46,7 @@ _OUTLINE_SPREAD, _PER_HIDDEN, _PER_LENGTH = 0.015, 0.3, 0.06  # a box changes wi
 
 class Views(NamedTuple):
     reach: np.ndarray  # (N, 3), from the camera to the centre, in the optical frame. It needs no size prior.
+    lengths: np.ndarray  # of that
     box_reach: np.ndarray  # its length by the box alone, which is off by a factor of the fruit's own; or NaN
     ranges: np.ndarray  # metres, from a depth image; or NaN
     spreads: np.ndarray  # (N, 4): across the ray in diameters; then as shares, of the three lengths above
@@ -86,6 +87,7 @@ class Views(NamedTuple):
         range_spreads = np.where(np.isnan(range_spreads + ranges), _USUAL_DEPTH_SPREAD, range_spreads / ranges)
         return cls(
             reach=directions[:, 0] * reach[:, None],
+            lengths=reach,
             box_reach=0.5 / np.sin(outlines),
             ranges=ranges,
             spreads=np.array([across * reach, along, box_spreads, range_spreads]).T.clip(_LEAST_SPREAD, _WIDEST_SPREAD),
@@ -105,7 +107,7 @@ class Views(NamedTuple):
 
     def select(self, which: np.ndarray) -> Views:
         """By a mask."""
-        return self if which.all() else Views(*(column[which] for column in self))
+        return self if which.all() else Views(*[column.compress(which, axis=0) for column in self])
 
 
 def _vectors(fruit: Fruit) -> tuple[np.ndarray, ...]:
