@@ -28,7 +28,7 @@ setup(
     package_data={NAME: ["demo_clip/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
-        *shared("package.xml", "launch/*.launch.py", "config/*", "models/*/*"),
+        *shared("LICENSE", "package.xml", "launch/*.launch.py", "config/*", "models/fast/*"),
     ],
     install_requires=[
         line for line in (ROOT / "requirements.txt").read_text().splitlines() if not line.startswith("#")
