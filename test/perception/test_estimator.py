@@ -25,6 +25,11 @@ def test_finds_the_clips_apples_inside_their_ellipsoids(shipped, first_frame):
         assert min(miss @ np.linalg.solve(covariance, miss) for miss, covariance in misses) < 7.815
 
 
+def test_a_fruit_that_was_not_oriented_has_no_stem(shipped, first_frame):
+    fruits = shipped.estimate(first_frame.rgb, first_frame.camera, oriented=False)
+    assert [fruit.stem is None for fruit in fruits] == [True] * 5
+
+
 def test_a_larger_copy_and_a_view_in_memory_give_the_same_poses(shipped, first_frame):
     expected = positions(shipped.estimate(first_frame.rgb, first_frame.camera))
     large = cv2.resize(first_frame.rgb, None, fx=4, fy=4, interpolation=cv2.INTER_NEAREST)

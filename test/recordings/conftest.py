@@ -46,9 +46,9 @@ class Draft:
     def depth(self, seconds, millimetres, at=None):
         self.image(seconds, np.full((48, 64), millimetres, np.uint16), "/camera/depth", "16UC1", at=at)
 
-    def jpeg(self, seconds, data):
-        fields = header(seconds, "optical"), "jpeg", np.frombuffer(data, np.uint8)
-        self.add("/camera/image_raw/compressed", seconds, None, message("sensor_msgs/CompressedImage", *fields))
+    def jpeg(self, seconds, data, topic="/camera/image_raw/compressed", kind="jpeg"):
+        fields = header(seconds, "optical"), kind, np.frombuffer(data, np.uint8)
+        self.add(topic, seconds, None, message("sensor_msgs/CompressedImage", *fields))
 
     def info(self, seconds, camera=camera, topic="/camera/camera_info", baseline=0):
         projection = np.column_stack([camera.matrix * [0.9, 0.9, 1], [-0.9 * camera.fx * baseline, 0, 0]])

@@ -127,6 +127,15 @@ def test_depth_is_matched_by_stamp_whenever_it_was_recorded(draft, read):
     assert unmatched.depth is None and "no depth image" in unmatched.doubts[0].kind
 
 
+def test_compressed_depth_is_read_and_is_not_taken_for_a_second_camera(draft, read):
+    png, topic = cv2.imencode(".png", np.full((48, 64), 450, np.uint16))[1], "/camera/depth/compressedDepth"
+    draft.image(1)
+    draft.jpeg(1, bytes(12) + png.tobytes(), topic, "16UC1; compressedDepth png")
+    bag = draft.write()
+    assert read(bag, camera=draft.camera)[0].depth is None
+    assert read(bag, camera=draft.camera, depth=topic)[0].depth == pytest.approx(np.full((48, 64), 0.45))
+
+
 @pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
 def test_memory_stays_flat_while_images_wait_in_vain(draft, storage):
     count = 1500

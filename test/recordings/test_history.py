@@ -4,10 +4,12 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+from transpose_ros import FruitTracker, Pipeline
 from transpose_ros.perception.fruit import Fruit
 from transpose_ros.recordings.frame import Frame
 from transpose_ros.recordings.history import MAX_SAMPLES, MAX_TRAILS, History, Series
 from transpose_ros.recordings.plot import save_plot
+from transpose_ros.recordings.run import run
 
 APPLE = Fruit("apple", 1, (0, 0, 9, 9), np.ones(3), np.eye(4)[3], 1e-4 * np.eye(6), 0.08, np.ones(3), None, id=1)
 
@@ -41,6 +43,15 @@ def test_time_runs_on_when_the_clock_restarts():
         history.add(frame(stamp), [replace(APPLE, ready=ready)])
     assert history.trails[1].ready_at == 3
     assert list(history.doubts.details.values()) == ["by 52.000 s"]
+
+
+def test_a_jump_in_tf_that_resets_the_tracker_is_told(shipped, first_frame):
+    history, poses = History(), np.tile(np.eye(4), (3, 1, 1))
+    poses[1:, 0, 3] = 5
+    frames = [Frame(0.1 * n, first_frame.rgb, first_frame.camera, "map", pose) for n, pose in enumerate(poses)]
+    assert len(list(run(frames, Pipeline(shipped, FruitTracker()), history))) == 3
+    assert history.doubts.counts == {"tracking began afresh": 1}
+    assert "image 1, the camera's pose jumped" in history.doubts.details["tracking began afresh"]
 
 
 @pytest.mark.parametrize("camera_pose", [None, np.eye(4)])

@@ -21,7 +21,7 @@ def test_the_only_image_is_found_with_its_calibration_and_its_own_robots_tf():
         (TWO, Request(), "/arm/image_raw/compressed, /mast/image. Choose one with --image"),
         (TWO, Request(image="/typo"), "no images on /typo.*/mast/image"),
         (TWO, Request(image="/mast/image"), "no calibration on /mast/camera_info.*/arm/camera_info.*--camera"),
-        (ONE, Request(depth="/arm/image_raw/compressed"), "no raw depth images"),
+        (ONE, Request(depth="/arm/depth"), "no depth images on /arm/depth"),
         (ONE, Request(fixed_frame="odom"), "no /tf"),
     ],
 )

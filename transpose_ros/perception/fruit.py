@@ -53,7 +53,7 @@ class Fruit:
     def stem(self) -> np.ndarray | None:
         """Where the stem leaves the fruit, or the tip of a banana's stalk. None unless its direction is well known."""
         rotation = matrices(np.asarray(self.orientation))
-        if np.vdot(rotation[:, :2], self.covariance[3:, 3:] @ rotation[:, :2]) / 2 > _KNOWN_STEM**2:
+        if not np.vdot(rotation[:, :2], self.covariance[3:, 3:] @ rotation[:, :2]) / 2 <= _KNOWN_STEM**2:
             return None
         return self.position + rotation @ stem_place(self.size, self.observation.bend is None)
 

@@ -23,6 +23,8 @@ def run(frames: Iterable[Frame | Fault], pipeline: Pipeline, history: History) -
         except InputError as error:
             history.skipped.add(Fault("refused by the pipeline", str(error)))
             continue
+        if pipeline.restart:
+            history.doubts.add(Fault("tracking began afresh", f"at image {number}, {pipeline.restart}"))
         fruits = fruits if frame.mount is None else moved(fruits, frame.mount)
         history.add(frame, fruits)
         yield number, frame, fruits

@@ -49,8 +49,9 @@ def select(types: Mapping[str, str], request: Request) -> Topics:
     def having(*kinds: str) -> list[str]:
         return sorted(topic for topic, kind in types.items() if kind in kinds)
 
-    depth = _named(request.depth, having(IMAGE), "raw depth images", "--depth") if request.depth else None
-    images = [topic for topic in having(IMAGE, COMPRESSED_IMAGE) if topic != depth]
+    pictures = having(IMAGE, COMPRESSED_IMAGE)
+    depth = _named(request.depth, pictures, "depth images", "--depth") if request.depth else None
+    images = [topic for topic in pictures if topic != depth and not topic.endswith("/compressedDepth")]
     if not images:
         raise InputError(f"the bag has no images to track. Its topics: {', '.join(sorted(types))}")
     if len(images) > 1 and not request.image:
