@@ -8,7 +8,7 @@ from transpose_ros.networks.config import CONFIGS
 from transpose_ros.networks.export import Deployed
 from transpose_ros.networks.transpose import TransPose
 from transpose_ros.networks.weights import WEIGHTS, load_fusion_weights, load_weights, save_weights
-from transpose_ros.perception.model import GRAPH, LookScales, SpreadScales, shipped_model
+from transpose_ros.perception.model import GPU_GRAPH, GRAPH, LookScales, SpreadScales, shipped_model
 from transpose_ros.perception.runtime import Runtime
 
 
@@ -27,6 +27,7 @@ def test_train_resume_export_and_load(transpose, render_folder, photo_folder, cu
     transpose("export", run, model, "--renders", render_folder, "--credits", tmp_path / "credits.md")
     card = (model / "README.md").read_text()
     assert "Photos of our own orchard." in card and "Open Images" in card and "16 renders" in card
+    assert not after.roundings and load_weights(model)[0].roundings and (model / GPU_GRAPH).exists()
     estimator = PoseEstimator(model)
     assert 0.5 < estimator.manifest.spread_scales.size < 4 and estimator.manifest.spread_scales != SpreadScales()
     assert len(estimator.estimate(first_frame.rgb, first_frame.camera)) == 5

@@ -44,7 +44,6 @@ def test_the_shipped_graphs_agree_with_the_shipped_weights_in_pytorch(first_fram
 def test_without_the_rounding_of_its_maps_pytorch_gives_the_gpu_graphs_values(first_frame):
     network, _ = load_weights(shipped_model())
     with torch.no_grad(), network.roundings.marked():
-        network.roundings.active = True  # the weights stay rounded
         expected = found(Deployed(network)(torch.from_numpy(first_frame.rgb)[None]))
     actual = found(Runtime(shipped_model() / GPU_GRAPH, "cpu").run(first_frame.rgb[None]))
     for name, ours, theirs in zip(Outputs._fields, actual, expected, strict=True):

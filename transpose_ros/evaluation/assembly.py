@@ -4,6 +4,8 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from transpose_ros.datasets.labelled import Labelled
 from transpose_ros.datasets.opening import require_known
 from transpose_ros.evaluation.calibration import (
@@ -14,14 +16,17 @@ from transpose_ros.evaluation.calibration import (
 )
 from transpose_ros.evaluation.card import card
 from transpose_ros.networks.export import export_fusion_graph, export_graph
+from transpose_ros.networks.quantise import quantised
 from transpose_ros.networks.staging import CARD, MEMORY
+from transpose_ros.networks.transpose import TransPose
 from transpose_ros.networks.weights import FUSION_WEIGHTS, WEIGHTS, load_fusion_weights, load_weights, save_weights
 from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.model import FUSION_GRAPH, GPU_GRAPH, GRAPH, Manifest
 from transpose_ros.perception.species import SPECIES
-from transpose_ros.training.batches import Mix, Stock
+from transpose_ros.training.batches import LARGE_CROP, Mix, Stock, tensor
 from transpose_ros.training.memory import remember, save_memory
 
+_FITTED_CROPS = 64
 _SCENERY = 0.25  # of the remembered crops also give a cell from anywhere
 
 
@@ -47,10 +52,12 @@ def assemble(
     held_out = photos if calibrated else [photo for photo in photos if photo.held_out]
     if new_first:
         history[-1] |= credited
+        seen = [photo for photo in photos if not photo.held_out]
+        if first.config.integer and not (first.roundings or first.crop):
+            first = _in_eight_bits(first, [*seen, *renders])
         save_weights(first, history, folder)
         export_graph(first, folder / GRAPH)
         manifest = calibrated or calibrate_first_look(folder, first.species, held_out, renders)
-        seen = [photo for photo in photos if not photo.held_out]
         if first.config.dense_queries and not first.crop and any(photo.fruits for photo in seen):
             save_memory(remember(first, Mix(Stock(seen), disguise=True), _SCENERY), folder)
     else:
@@ -75,6 +82,14 @@ def assemble(
     manifest.write(folder)
     figures = held_out_figures(folder, held_out)
     (folder / CARD).write_text(card(manifest, networks, figures, hopeful=not calibrated), "utf-8")
+
+
+def _in_eight_bits(network: TransPose, images: list[Labelled]) -> TransPose:
+    """As it was, where there is no fruit to fit it to."""
+    if not any(image.fruits for image in images):
+        return network
+    mix, rng = Mix(Stock(images), disguise=True), np.random.default_rng(0)
+    return quantised(network, tensor(np.stack([mix.draw(*LARGE_CROP, rng).rgb for _ in range(_FITTED_CROPS)])))
 
 
 def _copy(source: Path, folder: Path, *names: str) -> None:

@@ -22,7 +22,7 @@ class Config:
     learning_rate: float
     trunk_learning_rate: float
     frozen: tuple[str, ...]  # the trunk's first modules, which keep their pretrained weights
-    integer: bool  # whether a CPU runs its convolutions in 8 bits
+    integer: bool  # whether an export fits its convolutions to 8 bits
 
 
 CONFIGS = {

@@ -86,7 +86,7 @@ class DeployedFusion(nn.Module):
 
 
 def export_graph(network: TransPose, path: Path, width: int = WIDTH, height: int = HEIGHT) -> None:
-    """A network that has learnt rounding gives two graphs: one for CPUs at `path`, and one for GPUs beside it."""
+    """A rounded network gives two graphs: one for CPUs at `path`, and one for GPUs beside it."""
     inputs = {INPUT: torch.zeros(1, height, width, 3, dtype=torch.uint8)}
     with network.roundings.marked() if network.roundings else nullcontext():
         model = _traced(Deployed(network), inputs, Outputs._fields)

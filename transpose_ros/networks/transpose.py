@@ -1,6 +1,9 @@
 """TransPose (Abdulsalam, Ahiska and Aouf, 2024): a detection transformer beside a depth network."""
 
+from __future__ import annotations
+
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import torch
@@ -24,9 +27,14 @@ class Prediction(NamedTuple):
 
 
 class TransPose(nn.Module):
-    """`crop` has the classes that a graft corrects. Its taught ones follow the built-in ones in `species`."""
+    """`crop` has the classes that a graft corrects. Its taught ones follow the built-in ones in `species`.
 
-    def __init__(self, config: Config, crop: tuple[Species, ...] = (), pretrained: bool = False) -> None:
+    A `rounded` one imitates 8-bit arithmetic, to which `quantise` fits its weights.
+    """
+
+    def __init__(
+        self, config: Config, crop: tuple[Species, ...] = (), pretrained: bool = False, rounded: bool = False
+    ) -> None:
         super().__init__()
         self.config, self.crop = config, tuple(sorted(crop, key=lambda each: each.taught))
         self.species = (*SPECIES, *(each for each in self.crop if each.taught))
@@ -41,7 +49,7 @@ class TransPose(nn.Module):
         self.depth_head = DepthHead(config)
         channels = [count + config.pyramid for count in (*fine, config.hidden)]
         self.graft = Graft(channels, tuple(names.index(each.name) for each in self.crop)) if crop else None
-        self.roundings = self._roundings() if config.integer else None
+        self.roundings = self._roundings() if rounded else None
 
     def forward(self, rgb: Tensor) -> Prediction:
         """Take uint8 images (B, H, W, 3) whose sides are multiples of 32."""
@@ -57,27 +65,37 @@ class TransPose(nn.Module):
 
     def features(self, rgb: Tensor) -> tuple[Tensor, list[Tensor], list[Tensor]]:
         """The codes of the coarsest cells' places, the trunk's maps with the coarsest encoded, and the pyramid's."""
-        image = (rgb.permute(0, 3, 1, 2).float() - BYTE_ZERO) * BYTE_STEP if self.roundings else normalised(rgb)
+        image = (rgb.permute(0, 3, 1, 2).float() - BYTE_ZERO) * BYTE_STEP if self.config.integer else normalised(rgb)
         *fine, coarsest = self.trunk(image)
         places = sine_code(cell_centres(coarsest, STRIDES[-1]), self.config.hidden)
         maps = [*fine, self.encoder(coarsest, places).unflatten(1, coarsest.shape[2:]).permute(0, 3, 1, 2)]
         return places, maps, self.pyramid(self.depth_trunk(image) if self.depth_trunk else maps)
 
-    def _roundings(self) -> Roundings:
-        """Every convolution with a batch norm runs on integers. The transformer, the heads and a graft do not."""
+    def copy(self, crop: tuple[Species, ...] = (), rounded: bool = False) -> TransPose:
+        """A network with all the weights that it shares with this one."""
+        other = TransPose(self.config, crop, rounded=rounded)
+        other.load_state_dict(self.state_dict(), strict=False)
+        return other
+
+    def integer_convolutions(self) -> dict[nn.Module, nn.Module]:
+        """Each with its batch norm. The transformer, the heads and a graft stay in floating point."""
+        layers = [layer for part in (self.trunk, *self._blocks()) for layer in part.modules()]
+        return {conv: norm for conv, norm in pairwise(layers) if isinstance(conv, nn.Conv2d)}
+
+    def _blocks(self) -> list[nn.Module]:
         assert isinstance(self.queries, DenseQueries)
-        pyramid, queries, trunk = self.pyramid, self.queries, list(self.trunk.modules())
-        blocks = [self.encoder.narrow, *pyramid.lateral, *pyramid.smooth, *queries.towers, queries.narrow]
-        blocks += self.depth_head.convs
+        pyramid, queries = [*self.pyramid.lateral, *self.pyramid.smooth], [*self.queries.towers, self.queries.narrow]
+        return [self.encoder.narrow, *pyramid, *queries, *self.depth_head.convs]
+
+    def _roundings(self) -> Roundings:
         norms_and_sums = [
-            each for each in trunk if isinstance(each, nn.BatchNorm2d) or getattr(each, "has_skip", False)
+            each
+            for each in self.trunk.modules()
+            if isinstance(each, nn.BatchNorm2d) or getattr(each, "has_skip", False)
         ]
         norms_and_sums[0] = self.trunk.body.get_submodule("act1")  # the first norm alone has its ReLU apart
-        return Roundings(
-            after=[*norms_and_sums, *blocks],
-            before=[pyramid.lateral[-1], *pyramid.smooth[:-1]],  # type: ignore[misc]
-            weights=[*trunk, *(part for block in blocks for part in block.children())],
-        )
+        before = [self.pyramid.lateral[-1], *self.pyramid.smooth[:-1]]  # type: ignore[misc]
+        return Roundings([*norms_and_sums, *self._blocks()], before)
 
     @staticmethod
     def graft_maps(maps: list[Tensor], levels: list[Tensor]) -> list[Tensor]:

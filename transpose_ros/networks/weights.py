@@ -33,6 +33,7 @@ def save_weights(network: TransPose | FusionNet, history: list[dict], folder: Pa
     if isinstance(network, TransPose):
         design = {"config": next(name for name, config in CONFIGS.items() if config == network.config)}
         design["crop"] = json.dumps([asdict(each) for each in network.crop])
+        design["rounded"] = json.dumps(bool(network.roundings))
     else:
         design = {"config": json.dumps(asdict(network.config)), "classes": str(network.classes)}
     path = folder / weights_file(network)
@@ -46,7 +47,8 @@ def load_weights(folder: Path) -> tuple[TransPose, list[dict]]:
     """The TransPose of a run or a model folder, ready to predict, and the recipe of each run that trained it."""
 
     def build(design: dict[str, str]) -> TransPose:
-        return TransPose(CONFIGS[design["config"]], tuple(map(Species.of, json.loads(design.get("crop", "[]")))))
+        crop = tuple(map(Species.of, json.loads(design["crop"])))
+        return TransPose(CONFIGS[design["config"]], crop, rounded=json.loads(design["rounded"]))
 
     return _load(folder / WEIGHTS, build)
 

@@ -6,7 +6,6 @@ from pathlib import Path
 import torch
 
 from transpose_ros.datasets.labelled import Labelled
-from transpose_ros.networks.transpose import TransPose
 from transpose_ros.networks.weights import load_weights
 from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.species import Species
@@ -22,8 +21,7 @@ def teaching_course(start: Path, crop: tuple[Species, ...], photos: list[Labelle
         raise InputError(f"{start} cannot be taught: start from an untaught `fast` model, with all your crops' photos")
     memory = load_memory(start)
     torch.manual_seed(recipe.seed)
-    network = TransPose(base.config, crop).eval().requires_grad_(False)
-    network.load_state_dict(base.state_dict(), strict=False)
+    network = base.copy(crop, rounded=bool(base.roundings)).eval().requires_grad_(False)
     photos = [replace(photo, species=network.species) for photo in photos]
     assert network.graft
     network.graft.train().requires_grad_(True)
