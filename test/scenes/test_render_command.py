@@ -147,6 +147,14 @@ def test_a_bad_size_is_refused(tmp_path, size):
         render(tmp_path, size=size)
 
 
+@pytest.mark.parametrize(
+    "options", [{"objects": [1]}, {"clip": True, "lead": "lemon"}, {"models": "m", "smallest": 40}]
+)
+def test_an_option_that_would_have_no_effect_is_refused(tmp_path, options):
+    with pytest.raises(InputError, match="--models"):
+        render(tmp_path, **options)
+
+
 @pytest.mark.parametrize("option", ["assets", "backgrounds", "peel"])
 def test_a_missing_folder_of_pictures_is_refused_before_anything_is_written(tmp_path, option):
     with pytest.raises(InputError, match="absent"):

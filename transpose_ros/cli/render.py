@@ -1,12 +1,13 @@
 """`transpose render`."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from transpose_ros.cli.options import Objects
+from transpose_ros.cli.options import Objects, shown
 from transpose_ros.perception.errors import InputError
 
 _SIDES = range(64, 4097)
@@ -28,14 +29,15 @@ def render(
     clip: Annotated[bool, typer.Option("--clip", help="Render a clip of a camera going to one apple.")] = False,
 ) -> None:
     """Render orchard and table scenes with exact poses, depth and masks, in BOP's format."""
-    from rich.console import Console
-    from rich.progress import Progress
-
     from transpose_ros.scenes.clip import render_clip
     from transpose_ros.scenes.dataset import Series, render_dataset
 
-    if (objects and not models) or (clip and models):
-        raise InputError("--object needs --models, and --clip is only for fruit")
+    if objects and not models:
+        raise InputError("--object needs --models")
+    if clip and (models or backgrounds or smallest or lead):
+        raise InputError("--clip films an apple tree: leave out --models, --backgrounds, --smallest and --lead")
+    if models and (smallest or lead or peel):
+        raise InputError("--models renders no fruit: leave out --smallest, --lead and --peel")
     series = Series(
         out,
         seed,
@@ -48,13 +50,11 @@ def render(
         models,
         tuple(objects or ()),
     )
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("Rendering", total=frames)
-        if clip:
-            render_clip(series, frames, lambda: progress.advance(task))
-        else:
-            render_dataset(series, frames, workers, lambda: progress.advance(task))
+    progress = partial(shown, doing="Rendering", total=frames)
+    if clip:
+        render_clip(series, frames, progress)
+    else:
+        render_dataset(series, frames, workers, progress)
     typer.echo(f"Wrote {frames} frame{'s' * (frames > 1)} to {out}")
 
 

@@ -1,7 +1,6 @@
 """A clip in which the camera goes to an apple on a tree, for trying the tracker."""
 
 import json
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import yaml
 from transpose_ros.perception.camera import Camera
 from transpose_ros.scenes import moves
 from transpose_ros.scenes.bop import write_jpeg
-from transpose_ros.scenes.dataset import Series, make_empty_folder
+from transpose_ros.scenes.dataset import Progress, Series, make_empty_folder
 from transpose_ros.scenes.frames import Frame, photograph
 from transpose_ros.scenes.sensor import Sensor
 from transpose_ros.scenes.tree import random_tree
@@ -18,7 +17,7 @@ from transpose_ros.scenes.tree import random_tree
 _DISTANCE = 0.5
 
 
-def render_clip(series: Series, frames: int, on_frame: Callable[[], object] = lambda: None) -> None:
+def render_clip(series: Series, frames: int, progress: Progress = iter) -> None:
     """Write numbered JPEGs at even times through one pick, `camera.yaml` and `truth.json`."""
     assets, rng = series.load_assets(), np.random.default_rng(series.seed)
     make_empty_folder(series.out)
@@ -27,11 +26,10 @@ def render_clip(series: Series, frames: int, on_frame: Callable[[], object] = la
     centres = np.array([surface.fruit.pose[:3, 3] for surface in stage.scene.surfaces if surface.fruit])
     move = moves.pick(home.pose, centres[home.depth_of(centres).argmin()])
     truth = []
-    for number, stamp in enumerate(np.linspace(0, move.seconds, frames)):
+    for number, stamp in enumerate(progress(np.linspace(0, move.seconds, frames))):
         name, frame = f"{number:03d}.jpg", photograph(stage, home.camera, move.at(stamp), Sensor(), rng)
         write_jpeg(series.out / name, frame)
         truth.append(json.dumps({"image": name, "stamp": round(stamp, 6), **_truth(frame)}))
-        on_frame()
     calibration = yaml.safe_dump(_calibration(home.camera), sort_keys=False, default_flow_style=None, width=120)
     (series.out / "camera.yaml").write_text(calibration)
     (series.out / "truth.json").write_text("[\n" + ",\n".join(truth) + "\n]\n")

@@ -1,7 +1,7 @@
 """Renders a series of frames into a BOP folder, on several processes."""
 
 import multiprocessing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cache
@@ -19,6 +19,8 @@ from transpose_ros.scenes.shapes import species_named
 
 FRAMES_PER_SCENE = 100
 _load_assets, _load_objects = cache(Assets.load), cache(read_objects)
+
+Progress = Callable[[Iterable], Iterable]  # passes items on, and may show how many have passed
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,7 @@ class Series:
         return bop.write_frame(self.scene_folder(index), index % FRAMES_PER_SCENE, frame)
 
 
-def render_dataset(
-    series: Series, frames: int, workers: int = 1, on_frame: Callable[[], object] = lambda: None
-) -> None:
+def render_dataset(series: Series, frames: int, workers: int = 1, progress: Progress = iter) -> None:
     """Scenes are finished in order, so the first can be read while later ones render."""
     series.load_assets()  # a bad folder should fail before anything is written
     things = series.load_objects()
@@ -66,12 +66,11 @@ def render_dataset(
     else:
         bop.write_models(series.out / "models")
     scene = []
-    for index, records in enumerate(_write_frames(series, frames, workers)):
+    for index, records in enumerate(progress(_write_frames(series, frames, workers))):
         scene.append(records)
         if len(scene) == FRAMES_PER_SCENE or index == frames - 1:
             bop.write_records(series.scene_folder(index), scene)
             scene = []
-        on_frame()
 
 
 def make_empty_folder(out: Path) -> None:

@@ -1,6 +1,6 @@
 """Turns a scene and a camera pose into linear light, depth and the surface seen at each pixel.
 
-Per-pixel vectors are stored as planes, (3, height, width), on which numpy is several times faster.
+Per-pixel vectors are stored as planes, (3, ...), on which numpy is several times faster.
 """
 
 from functools import cache
@@ -15,12 +15,24 @@ from transpose_ros.scenes.rays import Hits, Tracer
 from transpose_ros.scenes.scene import Scene
 from transpose_ros.scenes.textures import TILE, noise_field
 
+_AT_ONCE = 16384  # pixels are shaded in runs that stay in the processor's cache
+
 
 class Exposure(NamedTuple):
     radiance: np.ndarray  # (height, width, 3), linear RGB
     depth: np.ndarray  # metres along the optical axis; 0 on the backdrop
     surface: np.ndarray  # an index into the scene's surfaces; -1 on the backdrop
     directions: np.ndarray  # (height, width, 3): each pixel's ray in the world, one metre deep
+
+
+class _Pixels(NamedTuple):
+    hits: Hits
+    rays: np.ndarray
+    eye: np.ndarray
+
+    def take(self, flat: np.ndarray) -> "_Pixels":
+        hits = Hits(*(each.take(flat) for each in self.hits))
+        return _Pixels(hits, self.rays.reshape(3, -1).take(flat, axis=1), self.eye)
 
 
 class Stage:
@@ -57,28 +69,25 @@ class Stage:
         directions = cv2.merge(list(rays))
         hits = self._tracer.first_hits(pose[:3, 3], directions)
         surface = np.where(hits.face >= 0, self._surface_of_face.take(hits.face), -1)
-        radiance = cv2.merge(list(self._shade(hits, surface, rays, pose[:3, 3], camera.fx, rng)))
-        cv2.copyTo(self._backdrop(camera, pose), (surface < 0).view(np.uint8), radiance)
+        pixels = _Pixels(hits, rays, pose[:3, 3])
+        shares = self._visibility(pixels, rng)
+        radiance, solid = self._backdrop(camera, pose), np.flatnonzero(surface >= 0)
+        for start in range(0, len(solid), _AT_ONCE):
+            some = solid[start : start + _AT_ONCE]
+            light = self._shade(pixels.take(some), camera.fx, *(share.take(some) for share in shares))
+            radiance.reshape(-1, 3)[some] = light.T
         return Exposure(radiance, hits.distance, surface, directions)
 
-    def _shade(
-        self, hits: Hits, surface: np.ndarray, rays: np.ndarray, eye: np.ndarray, focal: float, rng: np.random.Generator
-    ) -> np.ndarray:
-        light = self.scene.light
-        values = self._interpolate(hits)
-        gloss, sharpness, bump, translucency = (row.take(surface) for row in self._finishes)
-        texels = np.array(cv2.split(cv2.remap(self._atlas, values[6], values[7], cv2.INTER_LINEAR)), np.float32)
+    def _shade(self, pixels: _Pixels, focal: float, sunlit: np.ndarray, open_sky: np.ndarray) -> np.ndarray:
+        light, hits = self.scene.light, pixels.hits
+        gloss, sharpness, bump, translucency = self._finishes.take(self._surface_of_face.take(hits.face), axis=1)
+        values, to_eye = self._interpolate(hits, self._vertices), -_normalised(pixels.rays)
+        texels = _sampled(self._atlas, values[6:], cv2.BORDER_CONSTANT)
         albedo = texels * texels * values[3:6] * (1 / 255**2)
-        to_eye = -_normalised(rays)
-        normal = _normalised(values[:3])
-        # Leaves have two sides. The margin spares the rims of solids, where smooth normals point slightly away.
-        normal *= 1 - 2 * (_dot(normal, to_eye) < -0.2).astype(np.float32)
-        points = _planes(eye) + rays * hits.distance + 0.0012 * normal
-        sunlit, open_sky = self._visibility(points, normal, surface >= 0, rng)
+        normal = _facing(values[:3], to_eye)
         # Grain finer than a pixel would only alias, so it fades with distance.
         bump *= np.minimum(0.0007 * focal / (hits.distance + 1e-6), 1)
-        grain = cv2.remap(_grain(), values[6], values[7], cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
-        normal = _normalised(normal + bump * np.array(cv2.split(grain)))
+        normal = _normalised(normal + bump * _sampled(_grain(), values[6:], cv2.BORDER_WRAP))
 
         facing_sun = _dot(normal, _planes(light.sun_direction))
         direct = np.maximum(facing_sun, -translucency * facing_sun) * sunlit
@@ -92,31 +101,28 @@ class Stage:
         sheen = gloss * (1.4 * highlight + (0.025 + 0.5 * rim) * upness * open_sky)
         return albedo * (ambient + _planes(light.sun) * direct) + sheen
 
-    def _interpolate(self, hits: Hits) -> np.ndarray:
-        face = hits.face.astype(np.intp)
-        first, second, third = (corner.take(face) for corner in self._faces)
+    def _interpolate(self, hits: Hits, rows: np.ndarray) -> np.ndarray:
+        first, second, third = self._faces.take(hits.face, axis=1)
         rest = 1 - hits.u - hits.v
-        values = np.empty((len(self._vertices), *face.shape), np.float32)
-        for plane, row in zip(values, self._vertices, strict=True):
-            plane[:] = row.take(first) * rest + row.take(second) * hits.u + row.take(third) * hits.v
-        return values
+        return np.array([row.take(first) * rest + row.take(second) * hits.u + row.take(third) * hits.v for row in rows])
 
-    def _visibility(
-        self, points: np.ndarray, normal: np.ndarray, solid: np.ndarray, rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _visibility(self, pixels: _Pixels, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """How much of the sun and of the sky each pixel sees: one ray to a few pixels, then a blur."""
-        light = self.scene.light
-        shares = []
+        light, solid = self.scene.light, pixels.hits.face >= 0
+        numbers, shares = np.arange(solid.size).reshape(solid.shape), []
         for step, blur, towards_sun in ((3, 0.6 + 5 * light.softness, True), (4, 2.2, False)):
-            sample = np.s_[..., step // 2 :: step, step // 2 :: step]
+            sample = np.s_[step // 2 :: step, step // 2 :: step]
             chosen = solid[sample]
+            hits, rays, eye = pixels.take(numbers[sample][chosen])
+            normal = _facing(self._interpolate(hits, self._vertices[:3]), -_normalised(rays))
+            points = _planes(eye) + rays * hits.distance + 0.0012 * normal
             jitter = rng.standard_normal((int(chosen.sum()), 3), np.float32)
             if towards_sun:
                 directions = light.sun_direction + 0.6 * light.softness * jitter
             else:
-                directions = normal[sample][:, chosen].T + 0.9 * unit(jitter)
+                directions = normal.T + 0.9 * unit(jitter)
             seen = np.ones(chosen.shape, np.float32)
-            seen[chosen] = ~self._tracer.blocked(points[sample][:, chosen].T, directions)
+            seen[chosen] = ~self._tracer.blocked(points.T, directions)
             shares.append(cv2.resize(cv2.GaussianBlur(seen, (0, 0), blur), solid.shape[::-1]))
         # What blocks the sky also throws some light back.
         return shares[0], 0.38 + 0.62 * shares[1]
@@ -135,8 +141,19 @@ def _grain() -> np.ndarray:
     return cv2.merge([noise_field(3, 3, seed) for seed in range(3)])
 
 
+def _sampled(picture: np.ndarray, places: np.ndarray, border: int) -> np.ndarray:
+    colours = cv2.remap(picture, places[:1], places[1:], cv2.INTER_LINEAR, borderMode=border)
+    return colours[0].T.astype(np.float32, order="C")
+
+
+def _facing(normals: np.ndarray, to_eye: np.ndarray) -> np.ndarray:
+    """Leaves have two sides. The margin spares the rims of solids, where smooth normals point slightly away."""
+    normals = _normalised(normals)
+    return normals * (1 - 2 * (_dot(normals, to_eye) < -0.2).astype(np.float32))
+
+
 def _planes(vector: np.ndarray) -> np.ndarray:
-    return vector.astype(np.float32)[:, None, None]
+    return vector.astype(np.float32)[:, None]
 
 
 def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
