@@ -1,7 +1,6 @@
 """`transpose evaluate`"""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -9,8 +8,6 @@ from typer import Argument, Exit, Option, echo
 
 from transpose_ros.cli.options import AsJson, Crops, Device, MinScore, Model, Renames, Threads, complain, pairs, shown
 from transpose_ros.cli.tables import print_tables
-from transpose_ros.datasets.faults import OnFault, passing_to
-from transpose_ros.datasets.stems import Stem, read_stems
 from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.estimator import CROPS, PoseEstimator
 
@@ -32,6 +29,7 @@ def evaluate(
 ) -> None:
     """Measure a model by all that the labels allow. A bad file is named, and the rest go on."""
     from transpose_ros.datasets.opening import class_counts, read_sets
+    from transpose_ros.datasets.stems import read_stems
     from transpose_ros.evaluation.stems import measure_photos
     from transpose_ros.evaluation.survey import survey
 
@@ -45,9 +43,8 @@ def evaluate(
     if data[0].suffix.lower() == ".csv":
         if out or len(data) > 1:
             raise InputError("a table of stems is measured alone, and without --out")
-        if not (stems := list(_with_photos(read_stems(data[0], photos or [], on_fault), on_fault))):
-            raise InputError("no image could be used")
-        tables = {"stems": {"all": measure_photos(estimator, shown(stems, "Measuring"))}}
+        stems = read_stems(data[0], photos or [], on_fault)
+        tables = {"stems": {"all": measure_photos(estimator, shown(stems, "Measuring"), on_fault)}}
     else:
         if out:
             from transpose_ros.evaluation.report import FILES, write_report
@@ -70,10 +67,3 @@ def evaluate(
     else:
         print_tables(tables)
     raise Exit(int(bool(faults)))
-
-
-def _with_photos(stems: list[Stem], on_fault: OnFault) -> Iterator[Stem]:
-    for stem in stems:
-        with passing_to(on_fault):
-            stem.photo.rgb()
-            yield stem

@@ -4,8 +4,6 @@ import json
 from pathlib import Path
 from typing import Annotated
 
-from rich.console import Console
-from rich.table import Table
 from typer import Argument, Option, echo
 
 from transpose_ros.cli.options import (
@@ -21,6 +19,7 @@ from transpose_ros.cli.options import (
     Workers,
     shown,
 )
+from transpose_ros.cli.tables import print_tables
 from transpose_ros.perception.errors import InputError
 
 Splits = list[Path] | None
@@ -71,11 +70,12 @@ def rigid(
     tables = {name: score(network, shown(kept, "Scoring")) for name, (_, kept) in splits.items() if kept}
     if as_json:
         echo(json.dumps(tables))
-    for name, rows in () if as_json else tables.items():
-        table = Table("object", *rows["mean"], title=name)
-        for label, row in rows.items():
-            table.add_row(label, *(f"{round(value, 1):g}" for value in row.values()))
-        Console(markup=False, emoji=False).print(table)
+    else:
+        print_tables({name: _with_objects_as_rows(table) for name, table in tables.items()})
+
+
+def _with_objects_as_rows(table: dict[str, dict[str, float]]) -> dict[str, dict]:
+    return {measure: {name: round(row[measure], 1) for name, row in table.items()} for measure in table["mean"]}
 
 
 def _splits(folder: Path, kind: str) -> list[Path]:

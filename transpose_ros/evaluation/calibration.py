@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import logit
-from scipy.stats import chi
+from scipy.special import chdtri, logit
 
 from transpose_ros.datasets.labelled import Labelled
 from transpose_ros.evaluation.detection import LEAST_IOU, Curve, Detections, curves, detect
@@ -117,9 +116,8 @@ def _errors_in_spreads(estimator: PoseEstimator, renders: list[Labelled]) -> np.
 
 
 def _rescaled(scales: SpreadScales, errors: np.ndarray) -> list[float]:
-    return (
-        (np.quantile(errors, _COVERAGE, axis=0) / chi.ppf(_COVERAGE, (2, 1, 2)) * astuple(scales)[:3]).round(3).tolist()
-    )
+    gaussian = np.sqrt(chdtri((2, 1, 2), 1 - _COVERAGE))  # that quantile, for errors with so many dimensions
+    return (np.quantile(errors, _COVERAGE, axis=0) / gaussian * astuple(scales)[:3]).round(3).tolist()
 
 
 def _verdicts(first: PoseEstimator, second: PoseEstimator, photos: list[Labelled]) -> Iterator[np.ndarray]:

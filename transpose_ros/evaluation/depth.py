@@ -3,7 +3,7 @@
 import numpy as np
 
 from transpose_ros.datasets.labelled import Labelled
-from transpose_ros.perception.refinement import DepthMap
+from transpose_ros.perception.refinement import DEPTH_STRIDE, DepthMap
 
 _FARTHEST = 80.0  # metres, as is usual on KITTI
 
@@ -21,11 +21,11 @@ def depth_measures(estimate: np.ndarray, truth: np.ndarray) -> dict[str, float]:
 
 def depth_errors(image: Labelled, rgb: np.ndarray, truth: np.ndarray, depth: DepthMap) -> dict[str, dict[str, float]]:
     """One image's measures over all pixels of known depth, and over those on fruit."""
-    rows, columns = np.nonzero(truth <= _FARTHEST)
-    estimate, truth = depth.at(np.column_stack([columns, rows]) + 0.5)[0], truth[rows, columns]
+    known = truth <= _FARTHEST
+    estimate, truth = _at_every_pixel(depth, *truth.shape)[known], truth[known]
     on_fruit, scales = np.zeros(len(truth), bool), np.full(len(truth), np.nan)
     for fruit, (label, diameter) in enumerate(zip(image.labels, image.diameters, strict=True)):
-        mask = image.mask(fruit, rgb)[rows, columns]
+        mask = image.mask(fruit, rgb)[known]
         on_fruit[mask], scales[mask] = True, diameter / image.species[label].diameter
     parts = {
         "everywhere": (estimate, truth),
@@ -33,3 +33,13 @@ def depth_errors(image: Labelled, rgb: np.ndarray, truth: np.ndarray, depth: Dep
         "on fruit, sizes given": ((estimate * scales)[scales > 0], truth[scales > 0]),
     }
     return {name: depth_measures(*pair) for name, pair in parts.items() if len(pair[0])}
+
+
+def _at_every_pixel(depth: DepthMap, height: int, width: int) -> np.ndarray:
+    """z in metres. Each cell is read once, and not once for each of its pixels."""
+    middles = (np.indices(depth.channels.shape[:0:-1]).T + 0.5) * DEPTH_STRIDE / depth.zoom
+    columns, rows = (
+        ((np.arange(count) + 0.5) * zoom / DEPTH_STRIDE).astype(int)
+        for count, zoom in zip((width, height), depth.zoom, strict=True)
+    )
+    return depth.at(middles)[0].take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")

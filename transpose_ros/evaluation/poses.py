@@ -64,6 +64,10 @@ def passes(in_diameters: float, pixels: float, degrees: float, metres: float) ->
     return dict(zip(_PASSES, map(bool, [*tests, *(max(degrees, 100 * metres) < n for n in _STEPS)]), strict=True))
 
 
+def degrees_between(rotation: np.ndarray, other: np.ndarray) -> float:
+    return float(np.degrees(2 * np.arcsin(min(np.linalg.norm(rotation - other) / np.sqrt(8), 1))))
+
+
 def reprojection(true_points: np.ndarray, points: np.ndarray, matrix: np.ndarray) -> float:
     return add(*((each / each[:, 2:].clip(1e-9)) @ matrix.T for each in (true_points, points)))
 
@@ -83,11 +87,17 @@ def pose_errors(
     image: Labelled, seen: Sightings, depth: DepthMap, true_depth: np.ndarray, manifest: Manifest
 ) -> Iterator[PoseErrors]:
     """For each fruit that counts and has a true position, found or not."""
+    if not (posed := np.flatnonzero(counted(image) & np.isfinite(image.positions).all(axis=1)).tolist()):
+        return
     seen, truths = found_fruit(image, seen)
-    for truth in np.flatnonzero(counted(image) & np.isfinite(image.positions).all(axis=1)).tolist():
+    truth_of = dict(zip(map(tuple, seen.boxes.tolist()), truths.tolist(), strict=True))
+    placed = {
+        rule: {truth_of[each.box]: each for each in place(seen, depth, manifest, rule=rule)} for rule in Translation
+    }
+    for truth in posed:
         species, by_rule = image.species[image.labels[truth]], {}
         for rule in Translation:
-            fruit = next(iter(place(seen.select(truths == truth), depth, manifest, rule=rule)), None)
+            fruit = placed[rule].get(truth)
             scale = image.diameters[truth] / (fruit.diameter if fruit else 1)
             by_rule[rule] = _errors(fruit, 1, image, truth), _errors(fruit, scale, image, truth) if scale > 0 else {}
             if fruit and rule is Translation.FUSED:
@@ -126,7 +136,7 @@ def _errors(fruit: Fruit | None, scale: float, image: Labelled, truth: int) -> E
         points @ turn.T + at for turn, at in ((true_rotation, true_position), (rotation, position), (rolled, position))
     )
     errors |= {"add": add(true, placed), "add_any_roll": add(true, best), "add_s": add_s(true, placed)}
-    degrees = np.degrees(Rotation.from_matrix(rolled @ true_rotation.T).magnitude())
+    degrees = degrees_between(rolled, true_rotation)
     assert image.matrix is not None
     in_diameters = errors["add_s" if species.symmetric else "add"] / extents.max()
     return errors | passes(in_diameters, reprojection(true, best, image.matrix), degrees, metres)

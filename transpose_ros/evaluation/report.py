@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from scipy.stats import chi2
+from scipy.special import chdtr
 
 from transpose_ros.evaluation.detection import LOWEST_SCORE, Curve, curves, match
 from transpose_ros.evaluation.poses import AUC_LIMIT, counted
@@ -74,7 +74,7 @@ def _ranges(axes: Axes, typical: list[dict], sized: list[dict]) -> None:
 
 
 def _coverage(axes: Axes, found: list[dict]) -> None:
-    stated = np.sort(chi2.cdf([each["squared_spreads"] for each in found], 3))
+    stated = np.sort(chdtr(3, [each["squared_spreads"] for each in found]))
     axes.step(np.r_[0, stated, 1], np.r_[np.arange(len(found) + 1) / len(found), 1], where="post", label="measured")
     axes.plot((0, 1), (0, 1), color="grey", label="as stated")
     axes.set(xlabel="Probability of the ellipsoid", ylabel="Share of true positions inside it")

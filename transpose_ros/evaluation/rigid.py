@@ -5,9 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 import torch
-from scipy.spatial.transform import Rotation
 
-from transpose_ros.evaluation.poses import add, add_s, passes, reprojection
+from transpose_ros.evaluation.poses import add, add_s, degrees_between, passes, reprojection
 from transpose_ros.networks.fusion.fusionnet import FusionNet
 from transpose_ros.networks.fusion.pnp import solve
 from transpose_ros.perception.crops import crop, homography
@@ -43,8 +42,7 @@ def judged(instance: Instance, rotation: np.ndarray, position: np.ndarray) -> di
     true = points @ true_rotation.T + true_position
     symmetric = len(twins) > 1 or bool(thing.info.get("symmetries_continuous"))
     distance = add_s(points @ instance.rotation.T + instance.position, placed) if symmetric else add(true, placed)
-    degrees = np.degrees(Rotation.from_matrix(rotation @ true_rotation.T).magnitude())
-    metres = float(np.linalg.norm(position - true_position))
+    degrees, metres = degrees_between(rotation, true_rotation), float(np.linalg.norm(position - true_position))
     return passes(distance / thing.diameter, reprojection(true, placed, instance.matrix), degrees, metres)
 
 

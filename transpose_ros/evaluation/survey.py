@@ -1,12 +1,13 @@
 """Runs a model over labelled images, and gives every measure that their labels allow."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from transpose_ros.datasets.faults import OnFault
 from transpose_ros.datasets.labelled import Labelled
 from transpose_ros.evaluation.depth import depth_errors
 from transpose_ros.evaluation.detection import LOWEST_SCORE, Detections, detection_figures
@@ -14,6 +15,7 @@ from transpose_ros.evaluation.poses import PoseErrors, pose_errors, pose_figures
 from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.estimator import PoseEstimator
 from transpose_ros.perception.refinement import Translation
+from transpose_ros.perception.runtime import Runtime
 
 Tables = dict[str, dict[str, dict]]  # by title, column and measure
 _COMPARED = "error", "add_any_roll", "add_s"
@@ -76,26 +78,42 @@ class Survey:
         }
 
 
-def survey(estimator: PoseEstimator, images: Iterable[Labelled], on_fault: Callable[[InputError], None]) -> Survey:
+def survey(estimator: PoseEstimator, images: Iterable[Labelled], on_fault: OnFault) -> Survey:
     """An image that cannot be used is passed to `on_fault`, and left out."""
-    result, eager = Survey(estimator.min_score), copy(estimator)
-    eager.min_score = min(LOWEST_SCORE, estimator.min_score)
+    result = Survey(estimator.min_score)
     for image in images:
         try:
-            rgb = image.rgb()
-            camera, true_depth = image.camera(rgb), image.depth(rgb)
-            seen, depth = estimator.look(rgb, camera)
-            outcome = Outcome(
-                Detections(image, seen),
-                Detections(image, eager.look(rgb, camera)[0] if image.complete else seen),
-                list(pose_errors(image, seen, depth, true_depth, estimator.manifest)),
-                depth_errors(image, rgb, true_depth, depth) if image.depth_file else {},
-            )
+            result.outcomes.append(_outcome(estimator, image))
         except InputError as error:
             on_fault(error if str(image.path) in str(error) else InputError(f"{image.path}: {error}"))
-        else:
-            result.outcomes.append(outcome)
     return result
+
+
+def _outcome(estimator: PoseEstimator, image: Labelled) -> Outcome:
+    """The threshold decides which fruit get a second look, so each threshold takes its own, after a shared first."""
+    rgb = image.rgb()
+    camera, true_depth = image.camera(rgb), image.depth(rgb)
+    estimator = copy(estimator)
+    estimator.runtime = _RunOnce(estimator.runtime)  # type: ignore[assignment]
+    seen, depth = estimator.look(rgb, camera)
+    estimator.min_score = min(LOWEST_SCORE, estimator.min_score)
+    return Outcome(
+        Detections(image, seen),
+        Detections(image, estimator.look(rgb, camera)[0] if image.complete else seen),
+        list(pose_errors(image, seen, depth, true_depth, estimator.manifest)),
+        depth_errors(image, rgb, true_depth, depth) if image.depth_file else {},
+    )
+
+
+class _RunOnce:
+    """Stands in for a graph while it is given one image."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self.shape, self._runtime, self._outputs = runtime.shape, runtime, None
+
+    def run(self, *inputs: np.ndarray) -> Any:
+        self._outputs = self._outputs or self._runtime.run(*inputs)
+        return self._outputs
 
 
 def _compared(poses: list[PoseErrors], rule: Translation) -> dict[str, float]:
