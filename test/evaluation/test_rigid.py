@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import cv2
 import numpy as np
@@ -56,6 +57,15 @@ def test_a_half_turn_passes_only_for_an_object_that_is_listed_as_symmetric(insta
     each = instances[0]
     tilted = judged(each, Rotation.from_euler("x", 3, degrees=True).as_matrix() @ each.rotation, each.position)
     assert (tilted["2 deg 2 cm"], tilted["5 deg 5 cm"]) == (False, True)
+
+
+def test_a_pose_that_is_no_number_is_refused_by_name(bop, tmp_path):
+    scene = shutil.copytree(bop / "test/000000", tmp_path / "000000")
+    poses = json.loads((scene / "scene_gt.json").read_text())
+    poses["0"][0]["cam_t_m2c"][2] = float("nan")
+    (scene / "scene_gt.json").write_text(json.dumps(poses))
+    with pytest.raises(InputError, match="cam_t_m2c"):
+        read_instances(tmp_path, read_objects(bop / "models"))
 
 
 def test_borrowed_frames_are_never_scored(instances):

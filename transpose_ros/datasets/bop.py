@@ -22,7 +22,7 @@ def read_bop(folder: Path, on_fault: OnFault) -> list[Labelled]:
 
     def frame(scene: Path, number: int, camera: dict, poses: list[dict], infos: list[dict]) -> Labelled:
         things = [
-            _thing(pose, info, models(scene), scene / "mask_visib" / f"{number:06}_{index:06}.png")
+            _thing(pose, info, models(scene), mask_of(scene, number, index))
             for index, (pose, info) in enumerate(zip(poses, infos, strict=True))
         ]
         depth = scene / "depth" / f"{number:06}.png"
@@ -50,8 +50,14 @@ def read_scenes(
 
 
 def image_of(scene: Path, number: int) -> Path:
-    paths = [scene / "rgb" / f"{number:06}{suffix}" for suffix in SUFFIXES]
-    return next(filter(Path.is_file, paths), paths[0])
+    paths = (scene / "rgb" / f"{number:06}{suffix}" for suffix in SUFFIXES)
+    return next(filter(Path.is_file, paths), scene / "rgb" / f"{number:06}.jpg")
+
+
+def mask_of(scene: Path, number: int, index: int) -> Path | None:
+    """Where one object of a frame shows, if the scene says."""
+    path = scene / "mask_visib" / f"{number:06}_{index:06}.png"
+    return path if path.is_file() else None
 
 
 def _file(path: Path) -> dict:
@@ -68,14 +74,14 @@ def _models(scene: Path) -> dict[int, dict]:
     return {int(number): entry for number, entry in entries.items()} | ycb
 
 
-def _thing(pose: dict, info: dict, models: dict[int, dict], mask: Path) -> Thing:
+def _thing(pose: dict, info: dict, models: dict[int, dict], mask: Path | None) -> Thing:
     model, rotation = models.get(int(pose["obj_id"]), {}), finite(pose, "cam_R_m2c", 3, 3)
     thing = Thing(
         str(model.get("name", int(pose["obj_id"]))),
         box_of(*info["bbox_visib"]),
         position=finite(pose, "cam_t_m2c", 3) / 1000,
         visible=float(info["visib_fract"]),
-        mask=(mask, 255) if mask.is_file() else None,
+        mask=(mask, 255) if mask else None,
     )
     if "ycb" in model:
         return ycb_video.as_banana(thing, rotation, _BANANA_CENTRE)

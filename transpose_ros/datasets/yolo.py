@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from transpose_ros.datasets.faults import OnFault, passing_to
 from transpose_ros.datasets.labelled import Labelled, Thing
 from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.files import read_text, reading, yaml_documents
-from transpose_ros.perception.images import images_in, read_rgb
+from transpose_ros.perception.images import images_in, read_image
 
 _NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt")
 _ROUNDING = 0.05  # tools let a box reach a little past the image
@@ -63,7 +64,7 @@ def _names(start: Path, root: Path) -> dict[int, str]:
 
 def _photo(image: Path, file: Path, names: dict[int, str]) -> Labelled:
     try:
-        size, things = read_rgb(image).shape[1::-1], []
+        size, things = read_image(image, cv2.IMREAD_GRAYSCALE).shape[1::-1], []
     except InputError:
         return Labelled(image)  # whoever reads it is told, and can go on with the others
     with reading(file, "YOLO labels"):

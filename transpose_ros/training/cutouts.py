@@ -86,7 +86,7 @@ class Cutouts:
             paint = np.median(colour[::3, ::3][source[::3, ::3, 3] > 127], axis=0) + 1
             colour = shade * (paint / paint.max()) ** rng.uniform(1, 1.7)
         colour *= smooth_noise(rng, colour.shape, 2, 0.22) * log_uniform(rng, 0.6, 1.25)
-        source = np.dstack([colour.clip(0, 255).astype(np.uint8), source[..., 3]])
+        source = cv2.merge([*cv2.split(colour.clip(0, 255).astype(np.uint8)), source[..., 3]])
 
         if not rng.integers(2):
             source = cv2.flip(source, 1)

@@ -66,10 +66,10 @@ def ripened(rgb: np.ndarray, labels: set[int], rng: np.random.Generator) -> np.n
 
 def _without_blush(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Red turns yellow or green, and keeps its shading."""
-    red, green, _ = cv2.split(rgb)
+    red, green, blue = cv2.split(rgb)
     blush = cv2.subtract(red, green)
     change = rng.uniform(0, 1) * np.array([-0.45, -0.1, 0]) + (0, 0.9, rng.uniform(0, 0.3))
-    return cv2.transform(np.dstack([rgb, blush]), np.column_stack([np.eye(3), change]))
+    return cv2.transform(cv2.merge([red, green, blue, blush]), np.column_stack([np.eye(3), change]))
 
 
 def _recoloured(rgb: np.ndarray, peel: tuple, shift: float, saturation: float = 1, value: float = 1) -> np.ndarray:

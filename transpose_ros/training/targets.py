@@ -1,7 +1,6 @@
 """From a labelled image to what TransPose should answer for it."""
 
 from dataclasses import replace
-from functools import cache
 
 import cv2
 import numpy as np
@@ -15,6 +14,7 @@ from transpose_ros.training.sample import Sample, Targets
 _LARGEST, _SHRUNK = 1280, 960  # pixels; the network sees 640, and a larger photo would only be slow to read
 _KEPT_PHOTOS = 500
 _shrunk: dict[Labelled, Sample] = {}
+_depths: dict[Labelled, np.ndarray] = {}  # each takes a file for every fruit to make
 
 
 def sample_of(image: Labelled) -> Sample:
@@ -23,7 +23,10 @@ def sample_of(image: Labelled) -> Sample:
     rgb = image.rgb()
     height, width = rgb.shape[:2]
     fruits = _posed(image, rgb) if image.matrix is not None else _sized_by_boxes(image, width, height)
-    sample = Sample(rgb, fruits, image.crowds, _depth(image) if image.depth_file else None, image.unboxed, image.others)
+    if image.depth_file and image not in _depths:
+        _depths[image] = _depth(image, rgb)
+    depth = _depths[image].astype(np.float32) if image.depth_file else None
+    sample = Sample(rgb, fruits, image.crowds, depth, image.unboxed, image.others)
     if max(width, height) <= _LARGEST:
         return sample
     zoom = _SHRUNK / max(width, height)
@@ -68,14 +71,9 @@ def _posed(image: Labelled, rgb: np.ndarray) -> Targets:
     )
 
 
-def _depth(image: Labelled) -> np.ndarray:
-    return _stored_depth(image).astype(np.float32)
-
-
-@cache
-def _stored_depth(image: Labelled) -> np.ndarray:
+def _depth(image: Labelled, rgb: np.ndarray) -> np.ndarray:
     """log(z / f) and the fruit mask. No image shows a true size, so each fruit is put where a typical one would be."""
-    rgb, centres = image.rgb(), (slice(DEPTH_STRIDE // 2, None, DEPTH_STRIDE),) * 2
+    centres = (slice(DEPTH_STRIDE // 2, None, DEPTH_STRIDE),) * 2
     log_z = np.log(image.depth(rgb)[centres] / image.camera(rgb).focal)
     on_fruit = np.zeros_like(log_z) if image.complete else np.full_like(log_z, np.nan)
     for fruit, (label, diameter) in enumerate(zip(image.labels, image.diameters, strict=True)):

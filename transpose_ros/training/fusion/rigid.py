@@ -6,8 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from transpose_ros.datasets.bop import image_of, read_scenes
-from transpose_ros.datasets.labelled import LEAST_VISIBLE, pinhole
+from transpose_ros.datasets.bop import image_of, mask_of, read_scenes
+from transpose_ros.datasets.labelled import LEAST_VISIBLE, finite, pinhole
 from transpose_ros.perception.errors import InputError
 from transpose_ros.perception.images import read_image, read_rgb
 from transpose_ros.scenes.meshes import RigidObject
@@ -39,8 +39,8 @@ class Instance:
         return Subject(rgb, camera, self.label, position, 0.0, rim, self.rotation, thing.turns_about_z, rigid=True)
 
     def subject_with_relief(self) -> Subject:
-        subject, mask = self.subject(), self.scene / "mask_visib" / f"{self.frame:06}_{self.index:06}.png"
-        if mask.is_file():
+        subject = self.subject()
+        if mask := mask_of(self.scene, self.frame, self.index):
             shown = read_image(mask, cv2.IMREAD_GRAYSCALE)
         else:
             outline = subject.camera.project(subject.rim).round().astype(np.int32)
@@ -77,11 +77,11 @@ def read_instances(folder: Path, objects: list[RigidObject]) -> list[Instance]:
                 scene=scene,
                 frame=frame,
                 index=index,
-                matrix=np.reshape(camera["cam_K"], (3, 3)),
+                matrix=finite(camera, "cam_K", 3, 3),
                 thing=objects[label],
                 label=label,
-                rotation=np.reshape(pose["cam_R_m2c"], (3, 3)),
-                position=np.reshape(pose["cam_t_m2c"], 3) / 1000,
+                rotation=finite(pose, "cam_R_m2c", 3, 3),
+                position=finite(pose, "cam_t_m2c", 3) / 1000,
                 visible=info["visib_fract"],
             )
             for index, (pose, info) in enumerate(zip(poses, infos, strict=True))
@@ -96,7 +96,5 @@ def read_instances(folder: Path, objects: list[RigidObject]) -> list[Instance]:
 
 def borrowed(instances: list[Instance], share: float) -> tuple[list[Instance], list[Instance]]:
     """That share of each scene's frames, evenly spread, and the rest."""
-    taken = [int((each.frame + 1) * share) > int(each.frame * share) for each in instances]
-    return [each for each, flag in zip(instances, taken, strict=True) if flag], [
-        each for each, flag in zip(instances, taken, strict=True) if not flag
-    ]
+    taken = {each.frame for each in instances if int((each.frame + 1) * share) > int(each.frame * share)}
+    return [each for each in instances if each.frame in taken], [each for each in instances if each.frame not in taken]

@@ -60,11 +60,8 @@ class FruitSources:
         real += [(load, 1.0, label) for load, _, label in self._found(self.stock.unboxed[shard], _SURE_SCORE)]
         stems = [(partial(_with_stem, stem), 1.0, stem.photo.labels[0]) for stem in self.stems]
         decoys = [(load, score) for load, score, _ in self._found(self.stock.empty[shard], _DECOY_SCORE)]
-        pastes = range(
-            _PASTES * self.counts["cut-outs"]
-            if self.stock.empty and max(self.stock.cutouts.images, default=-1) >= 0
-            else 0
-        )[shard]
+        can_paste = self.stock.empty and max(self.stock.cutouts.images, default=-1) >= 0
+        pastes = range(_PASTES * self.counts["cut-outs"] if can_paste else 0)[shard]
         return [
             _pool(0.62, rendered),
             _pool(0.12, _balanced(real)),
