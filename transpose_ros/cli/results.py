@@ -3,11 +3,12 @@
 import json
 from pathlib import Path
 
-from transpose_ros.perception.fruit import Fruit
+from transpose_ros.perception.fruit import Fruit, stems_of
 
 
 def json_line(image: str | int, fruits: list[Fruit], **more: object) -> str:
-    described = [vars(fruit) | {"observation": vars(fruit.observation), "stem": fruit.stem} for fruit in fruits]
+    pairs = zip(fruits, stems_of(fruits), strict=True)
+    described = [vars(fruit) | {"observation": vars(fruit.observation), "stem": stem} for fruit, stem in pairs]
     return json.dumps({"image": image, **more, "fruits": described}, default=lambda array: array.tolist())
 
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from transpose_ros.perception.camera import Camera
-from transpose_ros.perception.fruit import Fruit, readiness
+from transpose_ros.perception.fruit import Fruit, readiness, stems_of
 from transpose_ros.perception.geometry import matrices, norms
 
 _COLOURS = {
@@ -59,7 +59,8 @@ def annotate(rgb: np.ndarray, fruits: list[Fruit], camera: Camera, camera_pose: 
 
 def _landmarks(fruits: list[Fruit]) -> np.ndarray:
     """Points (N, 5, 3): the centre, the tips of the three axes, and the stem or NaN."""
-    rows = [(each.position, each.size, (np.nan,) * 3 if (stem := each.stem) is None else stem) for each in fruits]
+    pairs = zip(fruits, stems_of(fruits), strict=True)
+    rows = [(each.position, each.size, (np.nan,) * 3 if stem is None else stem) for each, stem in pairs]
     centres, sizes, stems = np.array(rows).reshape(-1, 3, 1, 3).swapaxes(0, 1)
     arms = matrices(np.reshape([fruit.orientation for fruit in fruits], (-1, 4))) * sizes / 2
     return np.concatenate([centres, centres + arms.swapaxes(1, 2), stems], axis=1)

@@ -1,10 +1,11 @@
 """What the pipeline says of one fruit. Lengths are metres, angles radians, and spreads standard deviations."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from transpose_ros.perception.geometry import cross_matrices, matrices
+from transpose_ros.perception.geometry import cross_matrices, dots, matrices
 
 _KNOWN_STEM = 0.5  # the axis's widest spread that gives a stem's point; a 5% chance of the wrong end exceeds it
 _UNEVEN = 0.12  # of the way to the stem: no two fruit carry it at quite the same place
@@ -52,10 +53,19 @@ class Fruit:
     @property
     def stem(self) -> np.ndarray | None:
         """Where the stem leaves the fruit, or the tip of a banana's stalk. None unless its direction is well known."""
-        rotation = matrices(np.asarray(self.orientation))
-        if not np.vdot(rotation[:, :2], self.covariance[3:, 3:] @ rotation[:, :2]) / 2 <= _KNOWN_STEM**2:
-            return None
-        return self.position + rotation @ stem_place(self.size, self.observation.bend is None)
+        return stems_of([self])[0]
+
+
+def stems_of(fruits: Sequence[Fruit]) -> list[np.ndarray | None]:
+    """Each one's `stem`, far sooner than one by one."""
+    if not fruits:
+        return []
+    rotations = matrices(np.array([each.orientation for each in fruits]))
+    covariances = np.array([each.covariance for each in fruits])[:, 3:, 3:]
+    places = np.array([stem_place(each.size, each.observation.bend is None) for each in fruits])
+    stems = np.array([each.position for each in fruits]) + dots(rotations, places[:, None])
+    variances = (rotations * (covariances @ rotations))[..., :2].sum(axis=(1, 2)) / 2  # about its x and y
+    return [stem if variance <= _KNOWN_STEM**2 else None for stem, variance in zip(stems, variances, strict=True)]
 
 
 def stem_place(size: np.ndarray, symmetric: bool) -> np.ndarray:
@@ -66,8 +76,8 @@ def stem_place(size: np.ndarray, symmetric: bool) -> np.ndarray:
 def at_stems(fruits: list[Fruit]) -> list[Fruit]:
     """Those with a known stem, moved there as points. The covariance takes in how far the stem may swing."""
     moved = []
-    for fruit in fruits:
-        if (stem := fruit.stem) is not None:
+    for fruit, stem in zip(fruits, stems_of(fruits), strict=True):
+        if stem is not None:
             arm, lever = stem - fruit.position, np.eye(6)
             lever[:3, 3:] = -cross_matrices(arm)
             covariance = lever @ fruit.covariance @ lever.T
