@@ -37,7 +37,7 @@ setup(
         "render": ["embreex", "trimesh"],
         "recordings": ["matplotlib>=3.7", "rosbags>=0.11"],
         "train": ["lightning", "matplotlib>=3.7", "onnx", "onnxscript", "safetensors", "timm", "torch", "torchvision"],
-        "dev": ["cyclonedds", "import-linter", "mypy", "pycocotools", "pytest", "ruff", "types-PyYAML"],
+        "dev": ["cyclonedds", "import-linter", "mypy", "pycocotools", "pytest", "ruff", "setuptools", "types-PyYAML"],
     },
     entry_points={
         "console_scripts": [
