@@ -35,4 +35,4 @@ def export(
         assemble(folder, run, base or shipped_model(), boxed, rendered, text)
     echo(f"Wrote {out}")
     if not (photos and renders):
-        echo("Give both --photos and --renders to fit the 8-bit arithmetic, the threshold and the covariance.", err=True)
+        echo("Give both --photos and --renders to fit the 8 bits, the threshold and the covariance.", err=True)

@@ -26,7 +26,7 @@ from transpose_ros.perception.species import SPECIES
 from transpose_ros.training.batches import LARGE_CROP, Mix, Stock, tensor
 from transpose_ros.training.memory import remember, save_memory
 
-_FITTED_CROPS = 64
+_FITTED_CROPS = 48, 192  # one for each image, within these limits
 _SCENERY = 0.25  # of the remembered crops also give a cell from anywhere
 
 
@@ -89,7 +89,8 @@ def _in_eight_bits(network: TransPose, images: list[Labelled]) -> TransPose:
     if not any(image.fruits for image in images):
         return network
     mix, rng = Mix(Stock(images), disguise=True), np.random.default_rng(0)
-    return quantised(network, tensor(np.stack([mix.draw(*LARGE_CROP, rng).rgb for _ in range(_FITTED_CROPS)])))
+    crops = [mix.draw(*LARGE_CROP, rng).rgb for _ in range(np.clip(len(images), *_FITTED_CROPS))]
+    return quantised(network, tensor(np.stack(crops)))
 
 
 def _copy(source: Path, folder: Path, *names: str) -> None:
