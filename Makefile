@@ -1,5 +1,6 @@
-# Both `make demo` and `make test` set up .venv first. They need Python 3.10 to 3.12 with its headers, and g++.
-PYTHON ?= python3
+# Both `make demo` and `make test` set up .venv first. They need Python 3.10 to 3.14 with its headers, and g++.
+# ONNX Runtime and rclpy have no build for 3.15 yet, so the version in .python-version goes before the system's.
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 BIN := .venv/bin
 PACKAGING := setup.py package.xml requirements.txt
 
