@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- For the process that publishes raw images over Fast DDS: see "Large images" in docs/node.md. -->
+<!-- For the processes that exchange raw images over Fast DDS: see "Large images" in docs/node.md. -->
 <profiles xmlns="http://www.eprosima.com">
   <transport_descriptors>
     <transport_descriptor>

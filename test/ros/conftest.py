@@ -6,8 +6,6 @@ os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 # /tf and /diagnostics have no namespace: keep clear of the default domain, and of other test runs.
 os.environ["ROS_DOMAIN_ID"] = str(1 + os.getpid() % 100)
-# With Fast DDS's default room, a busy machine loses parts of raw images and takes seconds to send them again.
-os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(Path(__file__).parents[2] / "config/large_images.xml")
 
 import array
 import itertools
@@ -25,9 +23,12 @@ from transpose_ros.perception.camera import Camera
 from transpose_ros.perception.estimator import PoseEstimator
 from transpose_ros.perception.images import read_rgb
 from transpose_ros.perception.tracking.tracker import FruitTracker
-from transpose_ros.ros import clip
+from transpose_ros.ros import clip, transport
 from transpose_ros.ros.client import Client, image_message, info_message
 from transpose_ros.ros.process import NodeProcess, parameter_arguments
+
+if not transport.has_room():  # or a busy machine would lose parts of raw images, and take seconds to send them again
+    os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(Path(__file__).parents[2] / "config/large_images.xml")
 
 CROPS = 8  # enough for every fruit, or an answer would depend on whose turn it was
 

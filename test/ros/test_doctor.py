@@ -15,16 +15,16 @@ def test_the_doctor_hears_a_camera_and_names_what_it_lacks(start, image, info, r
     client.ask(image, info, ["fruit_poses"])
     topic = f"{node.namespace}/image"
 
-    def examine(info, name, frame=None):
+    def examine(info, name, frame=None, seconds=2):
         with ThreadPoolExecutor(1) as thread:
-            findings = thread.submit(lambda: list(check_live(name, frame, 2)))
+            findings = thread.submit(lambda: list(check_live(name, frame, seconds)))
             while not findings.done():
                 client.send(image, info, camera_pose=np.eye(4))
                 client.spin_until(time.monotonic() + 0.1)
         return findings.result()
 
     image = raw_message(np.zeros_like(rgb))
-    findings = examine(info, topic, "odom")
+    findings = examine(info, topic, "odom", 5)  # the node reports once a second, and only after discovery
     assert f"{node.namespace[1:]}/pose_node: tracker" in [each.part for each in findings]
     assert findings[-3][:2] == ("ok", "camera")
     assert findings[-3].text == f"{topic} gives calibrated 640x480 images in 'camera_optical', best_effort"

@@ -11,7 +11,7 @@ from rclpy.node import Node
 
 from transpose_ros.doctor.finding import Finding
 from transpose_ros.perception.errors import InputError
-from transpose_ros.ros import topics
+from transpose_ros.ros import topics, transport
 from transpose_ros.ros.advice import on_clock
 from transpose_ros.ros.inputs import Inputs
 from transpose_ros.ros.listener import TransformListener
@@ -33,7 +33,7 @@ def check_live(image: str | None, fixed_frame: str | None, seconds: float) -> It
     def keep(report: DiagnosticArray) -> None:
         statuses.update({status.name: status for status in report.status})
 
-    with _listening_node([]) as node:
+    with transport.roomy(), _listening_node([]) as node:
         node.create_subscription(DiagnosticArray, "/diagnostics", keep, 50)
         time.sleep(seconds)
         offered = {name: set(types) for name, types in node.get_topic_names_and_types() if node.count_publishers(name)}

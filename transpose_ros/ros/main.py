@@ -33,13 +33,14 @@ def _run(signals: list[int]) -> None:
     from rclpy.exceptions import ParameterException
     from rclpy.signals import SignalHandlerOptions
 
-    from transpose_ros.ros import parameter_files
+    from transpose_ros.ros import parameter_files, transport
     from transpose_ros.ros.node import PoseNode
     from transpose_ros.ros.spinning import spinning
 
     try:
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-        node = PoseNode(parameter_files.named_in(sys.argv))
+        with transport.roomy():
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            node = PoseNode(parameter_files.named_in(sys.argv))
     except (RuntimeError, ParameterException) as error:  # ROS's arguments, a parameter file or use_sim_time
         raise InputError(parameter_files.explained(error)) from error
     gc.freeze()  # or each full collection would walk all that was imported, which takes longer than an image

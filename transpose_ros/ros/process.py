@@ -26,6 +26,8 @@ class NodeProcess:
     def __init__(self, arguments: Sequence[str] = ()) -> None:
         # Made-up images and poses must never reach a robot on the network. Clients made later inherit this too.
         os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+        if os.environ.get("ROS_DISTRO") == "humble":  # which knows only the older name
+            os.environ["ROS_LOCALHOST_ONLY"] = "1"
         self.namespace = f"/trial_{uuid.uuid4().hex[:8]}"
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "output.txt")
