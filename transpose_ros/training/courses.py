@@ -55,7 +55,7 @@ def transpose_course(folders: Folders, recipe: Recipe, start: Path | None, resum
     if network.crop:
         raise InputError(f"{start} has been taught, and training would undo that: train its base, and teach again")
     mix = Mix(folders.read(), recipe.batch, recipe.whole_frames, recipe.seed, disguise=True)
-    return Course(network.copy(), Loss(config), mix, history)
+    return Course(network.copy().train(), Loss(config), mix, history)
 
 
 def fusion_course(sources: Sources, classes: int, recipe: Recipe, start: Path | None, resuming: bool) -> Course:

@@ -6,9 +6,8 @@ import sys
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import redirect_stdout, suppress
+from contextlib import nullcontext, redirect_stdout, suppress
 from dataclasses import asdict, dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +21,7 @@ from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
 from transpose_ros.networks.weights import FUSION_WEIGHTS, WEIGHTS, save_weights, weights_file
 from transpose_ros.perception.errors import InputError
+from transpose_ros.training.bfloat import SingleOnly, keep_depthwise_single
 from transpose_ros.training.courses import Course, Recipe
 
 CHECKPOINT, LOG = "last.ckpt", "log"
@@ -48,9 +48,8 @@ class Trainee(lightning.LightningModule):
         self.automatic_optimization = False
         self.steps_done, self.images_seen, self.saved_at = 0, 0, time.monotonic()
         self.skipped = 0.0  # the share of recent steps
-        for module in network.modules():
-            if isinstance(module, nn.Conv2d) and module.groups > 1:
-                module.forward = partial(_in_float32, module.forward)  # type: ignore[method-assign]
+        if not torch.cuda.is_available():
+            keep_depthwise_single(network)
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
         """Muon for the new layers' matrices, which it trains in far fewer steps, and AdamW for the rest.
@@ -109,10 +108,11 @@ class Trainee(lightning.LightningModule):
     def _step(self, share_of_peak: float) -> None:
         for weight, view in self.matrices:
             view.grad = None if weight.grad is None else _flat(weight.grad)
-        for optimizer in self.optimizers():  # type: ignore[union-attr]
-            for group in optimizer.param_groups:
-                group["lr"] = group["peak"] * share_of_peak
-            optimizer.step()
+        with SingleOnly() if self.device.type == "cpu" and not self.recipe.bf16 else nullcontext():
+            for optimizer in self.optimizers():  # type: ignore[union-attr]
+                for group in optimizer.param_groups:
+                    group["lr"] = group["peak"] * share_of_peak
+                optimizer.step()
 
     def _progress(self) -> float:
         if self.recipe.steps:
@@ -203,7 +203,9 @@ def train(run: Path, course: Course, recipe: Recipe, machines: Machines) -> bool
         enable_model_summary=False,
         benchmark=True,  # the batches have three shapes
     )
-    loader = DataLoader(_Stream(trainee), batch_size=None, num_workers=machines.workers)
+    loader = DataLoader(
+        _Stream(trainee), batch_size=None, num_workers=machines.workers, pin_memory=torch.cuda.is_available()
+    )
     with redirect_stdout(sys.stderr), warnings.catch_warnings():  # the progress bar is no result
         warnings.filterwarnings("ignore", ".*(in eval mode|does not have many workers|ended before the epoch)")
         trainer.fit(trainee, loader, ckpt_path=checkpoint, weights_only=True)
@@ -213,9 +215,3 @@ def train(run: Path, course: Course, recipe: Recipe, machines: Machines) -> bool
 def _flat(weight: Tensor) -> Tensor:
     """A matrix that shares memory with a channels-last convolution's weight."""
     return weight.permute(0, 2, 3, 1).flatten(1) if weight.ndim == 4 else weight
-
-
-def _in_float32(convolve: Any, features: Tensor) -> Tensor:
-    """On a CPU, depthwise convolutions are several times slower in bfloat16."""
-    with torch.autocast(features.device.type, enabled=False):
-        return convolve(features.float()).to(features.dtype)

@@ -12,14 +12,14 @@ from transpose_ros.perception.refinement import DEPTH_STRIDE
 from transpose_ros.training.sample import Sample, Targets
 
 _LARGEST, _SHRUNK = 1280, 960  # pixels; the network sees 640, and a larger photo would only be slow to read
-_KEPT_PHOTOS = 500
-_shrunk: dict[Labelled, Sample] = {}
+_KEPT_SHRUNK, _KEPT_OTHERS = 500, 100  # of the first photos drawn: enough that a taught crop's are read once
+_kept: dict[Labelled, Sample] = {}
 _depths: dict[Labelled, np.ndarray] = {}  # each takes a file for every fruit to make
 
 
 def sample_of(image: Labelled) -> Sample:
-    if image in _shrunk:
-        return _shrunk[image]
+    if image in _kept:
+        return _kept[image]
     rgb = image.rgb()
     height, width = rgb.shape[:2]
     fruits = _posed(image, rgb) if image.matrix is not None else _sized_by_boxes(image, width, height)
@@ -27,13 +27,12 @@ def sample_of(image: Labelled) -> Sample:
         _depths[image] = _depth(image, rgb)
     depth = _depths[image].astype(np.float32) if image.depth_file else None
     sample = Sample(rgb, fruits, image.crowds, depth, image.unboxed, image.others)
-    if max(width, height) <= _LARGEST:
-        return sample
-    zoom = _SHRUNK / max(width, height)
-    small = cv2.resize(rgb, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
-    sample = replace(sample.warped(zoom * np.eye(2, 3), *small.shape[1::-1]), rgb=small)
-    if len(_shrunk) < _KEPT_PHOTOS:
-        _shrunk[image] = sample
+    if large := max(width, height) > _LARGEST:
+        zoom = _SHRUNK / max(width, height)
+        small = cv2.resize(rgb, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+        sample = replace(sample.warped(zoom * np.eye(2, 3), *small.shape[1::-1]), rgb=small)
+    if len(_kept) < (_KEPT_SHRUNK if large else _KEPT_OTHERS):
+        _kept[image] = sample
     return sample
 
 
