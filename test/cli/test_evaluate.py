@@ -16,8 +16,11 @@ def test_the_shipped_model_is_right_on_fresh_renders(transpose, render_folder, t
     assert all(cv2.imread(str(tmp_path / name)).std() > 10 for name in ("curves.png", "worst.jpg"))
     assert "--overwrite" in transpose("evaluate", render_folder, "--out", tmp_path, status=1).stderr
 
+
+def test_the_second_look_sharpens_the_stems(transpose, tmp_path):
+    transpose("render", tmp_path, "--frames", 48, "--seed", 11, "--workers", 2)  # enough for a steady median
     alone, twice = (
-        json.loads(transpose("evaluate", render_folder, "--json", "--crops", n).stdout)["pose"]["all"] for n in (0, 100)
+        json.loads(transpose("evaluate", tmp_path, "--json", "--crops", n).stdout)["pose"]["all"] for n in (0, 100)
     )
     assert twice["shown_stem_degrees"] < min(16, 0.7 * alone["shown_stem_degrees"]) and twice["orientation_in95"] > 0.85
 

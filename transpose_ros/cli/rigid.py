@@ -70,8 +70,10 @@ def rigid(
     tables = {name: score(network, shown(kept, "Scoring")) for name, (_, kept) in splits.items() if kept}
     if as_json:
         echo(json.dumps(tables))
-    else:
-        print_tables({name: _with_objects_as_rows(table) for name, table in tables.items()})
+        return
+    for name, table in tables.items():
+        echo(name)
+        print_tables({"object": _with_objects_as_rows(table)})
 
 
 def _with_objects_as_rows(table: dict[str, dict[str, float]]) -> dict[str, dict]:
