@@ -42,7 +42,7 @@ def place(
         ranges = Ranges(*np.where(measured, read, ranges))
         diameters = np.where(measured, 2 * read.metres * np.sin(seen.half_angles), diameters)
 
-    sound = np.isfinite(ranges).all(axis=0) & (ranges.metres > 0)
+    sound = np.isfinite(np.array(ranges)).all(axis=0) & (ranges.metres > 0)
     metres, diameters = np.where(sound, (ranges.metres, diameters), 1.0)
     turns, covariances = np.full((len(species), 4), np.nan), np.zeros((len(species), 6, 6))
     covariances[:, 3:, 3:] = np.nan

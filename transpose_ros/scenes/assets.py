@@ -86,4 +86,4 @@ def _scan_peel(path: Path) -> np.ndarray:
     weights = np.stack([1 - hits.u - hits.v, hits.u, hits.v], axis=-1)
     uv = np.einsum("rci,rcij->rcj", weights, visual.uv[mesh.faces[hits.face]])
     image = visual.material.baseColorTexture
-    return trimesh.visual.color.uv_to_color(uv.reshape(-1, 2), image)[:, :3].reshape(*TILE, 3)
+    return np.asarray(trimesh.visual.color.uv_to_color(uv.reshape(-1, 2), image))[:, :3].reshape(*TILE, 3)

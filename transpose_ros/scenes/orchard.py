@@ -83,7 +83,7 @@ def _branches(rng: np.random.Generator, view: View, bark: Material, ends: np.nda
     radii = np.minimum(radii, 0.025 * view.span)
     halves = np.concatenate([rng.uniform(0.3, 0.9, limbs) * view.span, rng.uniform(0.06, 0.2, len(ends))])[:, None]
     # Mostly across the view, so that none runs into the lens.
-    along = unit(rng.normal(size=middles.shape) * (1, 0.8, 0.15)) @ view.pose[:3, :3].T * halves
+    along = unit(rng.normal(size=middles.shape) * np.array([1, 0.8, 0.15])) @ view.pose[:3, :3].T * halves
     bow = rng.normal(0, 0.1, middles.shape) * halves
     paths = arc(middles - along - bow, middles + along - bow, bow, 7) + rng.normal(0, 0.002, (len(middles), 7, 3))
     return [Surface(tube(paths, radii[:, None] * np.linspace(1.25, 0.6, 7)), bark)]

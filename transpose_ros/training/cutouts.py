@@ -71,7 +71,7 @@ class Cutouts:
 
     def _patch(self, label: int, length: float, scene: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A turned, scaled and relit cut-out. With no others to hand, a fruit's outline filled with the scene."""
-        pool = self.images.get(label) or self.images[rng.choice(list(self.images))]
+        pool = self.images.get(label) or self.images[int(rng.choice(list(self.images)))]
         source = pool[rng.integers(len(pool))]
         colour: np.ndarray = source[..., :3].astype(np.float32)
         if label == OTHER and (OTHER not in self.images or rng.random() < 0.12):

@@ -58,7 +58,8 @@ def report(
         variances = sway_variance(settings) + lopsided**2
         unforeseen = (variances + (CREEP * (time - tracks["placed"])) ** 2)[:, None, None] * EYE
         # A view that was too doubtful to learn from may yet be right.
-        widening = np.maximum(np.maximum(tracks["misfit"], tracks["jolt"] * ~tracks["sure"]), 1)[:, None, None]
+        jolts = np.where(tracks["sure"], 0, tracks["jolt"])
+        widening = np.max([tracks["misfit"], jolts], axis=0, initial=1)[:, None, None]
         measured = widening * (measured + unforeseen)
         covariances[:, :3, :3] = widening * (tracks["covariance"][:, :3, :3] + unforeseen)
         covariances[:, 3:, 3:] += turn_variance(settings) * EYE
