@@ -17,8 +17,9 @@ demo: .venv/.runtime
 pick: .venv/.render
 	$(BIN)/python examples/picking/simulate.py
 
+# On a busy machine, torch's threads would spin for each other and take ten times as long.
 test: .venv/.extras
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest
 
 lint: .venv/.extras
 	$(BIN)/ruff check .

@@ -34,15 +34,15 @@ def nearest(points: np.ndarray, others: np.ndarray, count: int) -> np.ndarray:
     return tree.query(points, range(1, min(count, len(others)) + 1))[1]
 
 
-def match(views: Views, expected: Expected) -> tuple[np.ndarray, np.ndarray]:
-    """For each view, the index of its track or -1, and whether that is beyond doubt.
+def match(views: Views, expected: Expected) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each view, the index of its track or -1, whether that is beyond doubt, and whether a rival contests it.
 
     A view with no track is in doubt if it looks like a second sighting of another view's.
     """
     count = len(views.reach)
-    tracks, sure = np.full(count, -1), np.ones(count, bool)
+    tracks, contested = np.full(count, -1), np.zeros(count, bool)
     if not count or not len(expected.reach):
-        return tracks, sure
+        return tracks, ~contested, contested
     rays = views.reach / views.lengths[:, None]
     near = nearest(rays, unit(expected.reach), _CANDIDATES)
 
@@ -65,7 +65,6 @@ def match(views: Views, expected: Expected) -> tuple[np.ndarray, np.ndarray]:
     rows, chosen = rows[possible], chosen[possible]
     close = table[rows, chosen, None] + _MARGIN
     tracks[rows] = rivals[chosen]
-    sure[rows] = (table[rows] < close).sum(axis=1) + (table.T[chosen] < close).sum(axis=1) == 2
+    contested[rows] = (table[rows] < close).sum(axis=1) + (table.T[chosen] < close).sum(axis=1) != 2
     least = distances.min(axis=1)
-    sure &= np.where(tracks < 0, least > _DOUBLE, least < _SURE)
-    return tracks, sure
+    return tracks, ~contested & np.where(tracks < 0, least > _DOUBLE, least < _SURE), contested

@@ -14,7 +14,7 @@ from transpose_ros.perception.tracking.crop import MEASURED, Crop
 from transpose_ros.perception.tracking.estimates import Estimates, from_one_view
 from transpose_ros.perception.tracking.matching import match
 from transpose_ros.perception.tracking.moments import checked_moment
-from transpose_ros.perception.tracking.readiness import oddly_sized
+from transpose_ros.perception.tracking.readiness import CONFIRMED, oddly_sized
 from transpose_ros.perception.tracking.reports import remembered, report
 from transpose_ros.perception.tracking.settings import Settings
 from transpose_ros.perception.tracking.timing import Poses
@@ -98,13 +98,14 @@ class FruitTracker:
     def _identify(self, views: Views, poses: Poses | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Which views have a track or deserve one, their rows, and whether each match is beyond doubt."""
         live = self._tracks.live
-        found, sure = match(views, expected(self._tracks.table.take(live), poses, self._time))
+        found, sure, contested = match(views, expected(self._tracks.table.take(live), poses, self._time))
         taken = (found >= 0) | (sure & (views.visible >= _WORTH_A_TRACK)) | (poses is None)
         found, sure = found[taken], sure[taken]
         rows, new = np.empty_like(found), found < 0
         rows[~new] = live[found[~new]]
         if new.any():
             rows[new] = self._tracks.open(int(new.sum()), rows[~new])
+        self._tracks.table["contested"][rows] = contested[taken]
         return taken, rows, sure
 
     def _learn(
@@ -153,9 +154,10 @@ class FruitTracker:
             ~tracks["grounded"] | (triangulation.misfits[rows] > _LOST) | (carried_for > _TAKEN) & tracks["carried"]
         )
         # A young belief has little to lose, and if a wild view has misled it, it would stay wrong.
-        if (young := (tracks["evidence"] < _YOUNG) & ~afresh).any():
+        if (young := (tracks["evidence"] < _YOUNG) & ~tracks["contested"] & ~afresh).any():
             surprised = triangulation.surprises(rows[young], views.select(young), *moment) > _LOST
             afresh[young] = surprised & views.whole[young] | ~tracks["sure"][young]
+        afresh |= ~tracks["sure"] & (tracks["sightings"] < CONFIRMED)  # or it might never be told from its neighbour
         afresh |= views.focal_spreads != tracks["focal_spread"]
         if afresh.any():
             triangulation.restart(rows[afresh], views.select(afresh), priors[afresh, 0], *moment)

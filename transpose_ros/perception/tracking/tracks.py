@@ -40,6 +40,7 @@ TRACK = np.dtype(
         ("visible", float),
         ("colours", float, len(COLOURS)),
         ("sure", bool),
+        ("contested", bool),  # whether its newest view may be a neighbour's
         ("focal_spread", float),  # that its belief began with
         ("turn", float, (3, 3)),  # the camera at the last view
         ("axis", AXIS),
