@@ -417,10 +417,9 @@ def test_the_image_after_a_few_shifted_ones_gives_the_right_position(sound, wild
     assert np.linalg.norm(fruit.position / fruit.position[2] * CENTRE[2] - CENTRE) < 0.01
 
 
-def test_a_view_between_two_young_tracks_moves_neither():
+def test_a_view_between_two_young_tracks_does_not_move_the_one_that_takes_it():
     rig = Rig([CENTRE, CENTRE + np.array([0.08, 0, 0])], [0.075] * 2)
     before = {fruit.id: fruit.position for fruit in [rig.see(HOME) for _ in range(4)][-1]}
     rig.centres, rig.diameters = rig.centres.mean(axis=0, keepdims=True), rig.diameters[:1]
-    after = rig.see(HOME)
-    assert {fruit.id for fruit in after} == before.keys()
-    assert all(miss(fruit, before[fruit.id]) < 0.005 for fruit in after)
+    (after,) = rig.see(HOME)
+    assert after.holdup == Holdup.AMBIGUOUS and miss(after, before[after.id]) < 0.005
